@@ -1,8 +1,10 @@
+use std::collections::BTreeSet;
 use std::io::{self, Read};
 
 use offerline_domain::{Coverage, Currency};
 
-use crate::{Layout, Mapping, Sink};
+use crate::document::Document;
+use crate::{Layout, Mapping, ReadError, Sink, catalogues};
 
 /// One file of a delivery.
 pub trait Input {
@@ -41,23 +43,35 @@ pub struct Reading {
     pub sections: Vec<Vec<String>>,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum ReadError {
-    /// The delivery is unreadable, ambiguous or past a limit. The message names the file and the cause.
-    #[error("{0}")]
-    Refused(String),
-    /// An input or the sink failed, which says nothing about the delivery. The error is passed on as it came.
-    #[error(transparent)]
-    Io(io::Error),
-}
-
 /// Reads the files of one delivery into `sink`.
-pub fn read(_inputs: &[&dyn Input], _options: ReadOptions<'_>, _sink: &mut dyn Sink) -> Result<Reading, ReadError> {
-    Err(ReadError::Refused("no reader knows this format".into()))
+pub fn read(inputs: &[&dyn Input], options: ReadOptions<'_>, sink: &mut dyn Sink) -> Result<Reading, ReadError> {
+    let mut reading = Reading::default();
+    let mut documents = Vec::new();
+    for (file, input) in (0..=u16::MAX).zip(inputs) {
+        let unpacked = Document::all_in(*input, file, options.scratch)?;
+        reading.sections.push(unpacked.iter().filter_map(|document| document.member.clone()).collect());
+        documents.extend(unpacked);
+    }
+    let kind_of = |document: &Document<'_>| catalogues::detect(document.head());
+    let Some(kind) = documents.iter().find_map(kind_of) else {
+        return Err(ReadError::Refused("no reader knows this format".into()));
+    };
+    let of_kind: Vec<_> = documents.iter().filter(|document| kind_of(document) == Some(kind)).collect();
+    catalogues::read(kind, &of_kind, options, sink, &mut reading)?;
+    Ok(reading)
 }
 
 /// The part that a file plays in a set whose files may arrive one by one, such as CommerceML's `prices`. The latest
 /// file of each other role is read along with it. `None` for a file that stands alone.
-pub fn companion_role(_input: &dyn Input) -> io::Result<Option<String>> {
-    Ok(None)
+pub fn companion_role(input: &dyn Input) -> io::Result<Option<String>> {
+    let scratch = std::env::temp_dir();
+    let documents = match Document::all_in(input, 0, &scratch) {
+        Ok(documents) => documents,
+        Err(ReadError::Refused(_)) => return Ok(None),
+        Err(ReadError::Io(error)) => return Err(error),
+    };
+    let roles: BTreeSet<_> =
+        documents.iter().filter_map(|document| catalogues::companion_role(document.head())).collect();
+    // An archive with several parts is a whole set.
+    Ok(if roles.len() == 1 { roles.into_iter().next() } else { None })
 }

@@ -2,12 +2,20 @@
 //!
 //! [`read`] picks a reader by content and hands each record to a [`Sink`].
 
+mod catalogues;
+pub mod collect;
 mod delivery;
+pub mod document;
+mod error;
 mod layout;
+pub mod limits;
 mod mapping;
 mod sink;
+pub mod text;
+pub mod value;
 
-pub use delivery::{Input, ReadError, ReadOptions, Reading, companion_role, read};
+pub use delivery::{Input, ReadOptions, Reading, companion_role, read};
+pub use error::ReadError;
 pub use layout::Layout;
 pub use mapping::Mapping;
 pub use sink::{Place, Rejection, Sink};

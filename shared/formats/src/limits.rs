@@ -1,0 +1,23 @@
+//! What a delivery may hold. Each limit is set above real use; `docs/formats.md` lists them.
+
+/// All that one input unpacks to.
+pub const UNPACKED_BYTES: u64 = 8 << 30;
+/// How many times its own size an input may unpack to, once past [`UNPACKED_FREE_BYTES`].
+pub const UNPACK_RATIO: u64 = 500;
+pub const UNPACKED_FREE_BYTES: u64 = 64 << 20;
+/// Files in one archive, pictures included.
+pub const ARCHIVE_MEMBERS: usize = 60_000;
+/// Archives within archives.
+pub const ARCHIVE_DEPTH: usize = 3;
+/// Levels of XML elements or JSON values.
+pub const DEPTH: usize = 64;
+/// One cell, element text or attribute.
+pub const CELL_BYTES: usize = 1 << 20;
+/// One row, element or segment that stands for an offer.
+pub const RECORD_BYTES: usize = 8 << 20;
+/// Columns of a table, or distinct paths in JSON and XML records.
+pub const COLUMNS: usize = 4096;
+/// A rejected record's excerpt.
+pub const EXCERPT_CHARS: usize = 300;
+/// How much of a document its format is chosen by.
+pub const HEAD_BYTES: usize = 64 << 10;

@@ -1,0 +1,50 @@
+use offerline_domain::{OfferKey, Text};
+
+use super::{ValueError, is_error_cell, trim};
+
+/// Trimmed text, or `None` if nothing is left.
+pub fn text(text: &str) -> Option<Text> {
+    Some(trim(text)).filter(|text| !text.is_empty()).map(Text::new)
+}
+
+/// Reads a SKU, GTIN or MPN. It stays text, less the `="0017"` or `'0017` that keeps a spreadsheet from making it a number.
+///
+/// One that a spreadsheet has already cut down to `4.03225E+12` is an error, since its digits are gone.
+pub fn identifier(text: &str) -> Result<Option<Text>, ValueError> {
+    let text = trim(text);
+    let text = match text.as_bytes() {
+        [b'=', b'"', .., b'"'] => trim(&text[2..text.len() - 1]),
+        [b'\'', digits @ ..] if digits.iter().all(u8::is_ascii_digit) => &text[1..],
+        _ => text,
+    };
+    if is_error_cell(text) {
+        return Err(ValueError::expected("an identifier", text));
+    }
+    if is_rounded(text) {
+        return Err(ValueError::expected(
+            "an identifier with all its digits (a spreadsheet has rounded this one)",
+            text,
+        ));
+    }
+    Ok((!text.is_empty()).then(|| Text::new(text)))
+}
+
+fn is_rounded(text: &str) -> bool {
+    match text.as_bytes() {
+        [b'1'..=b'9', fraction @ .., b'E' | b'e', b'+', b'0'..=b'9', b'0'..=b'9'] => match fraction {
+            [b'.' | b',', digits @ ..] => digits.iter().all(u8::is_ascii_digit),
+            _ => fraction.is_empty(),
+        },
+        _ => false,
+    }
+}
+
+/// An offer's key, checked against what the store takes. An empty seller is none.
+pub fn key(sku: &str, seller: Option<&str>) -> Result<OfferKey, ValueError> {
+    let checked = |part: Text| {
+        let fits = part.len() <= OfferKey::MAX_BYTES && !part.as_bytes().contains(&0);
+        if fits { Ok(part) } else { Err(ValueError::expected("at most 1024 bytes and no NUL", &part)) }
+    };
+    let sku = checked(identifier(sku)?.ok_or_else(|| ValueError::expected("a SKU", ""))?)?;
+    Ok(OfferKey { sku, seller: seller.and_then(text).map(checked).transpose()? })
+}
