@@ -13,6 +13,7 @@ mod number;
 mod offer;
 mod price;
 mod stock;
+mod unit;
 
 pub use description::{Characteristic, Description, Media, MediaKind};
 pub use fields::Fields;
@@ -23,6 +24,7 @@ pub use number::Number;
 pub use offer::{DeliveryTerm, Offer, OfferKey, Reliability, Terms};
 pub use price::{Basis, Currency, Price, PriceKind, Vat, headline};
 pub use stock::{Forecast, Quantity, StockLevel, total_stock};
+pub use unit::canonical_unit;
 
 /// A string that needs no allocation up to 24 bytes, which covers most SKUs, brands and units.
 pub type Text = compact_str::CompactString;

@@ -2,6 +2,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use jiff::civil::Date;
+use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
 use crate::{Number, Text};
@@ -102,6 +103,14 @@ impl Price {
             None => self.amount,
             Some(basis) => self.amount?.0.checked_div(basis.quantity.0).map(|amount| Number(amount.normalize())),
         }
+    }
+
+    /// The same without VAT, where the amount includes it at a known rate.
+    pub fn net_unit_amount(&self) -> Option<Number> {
+        let Vat { included: Some(true), rate: Some(rate) } = self.vat else { return self.unit_amount() };
+        let gross_percent = rate.0.checked_add(Decimal::ONE_HUNDRED)?;
+        let net = self.unit_amount()?.0.checked_mul(Decimal::ONE_HUNDRED)?.checked_div(gross_percent)?;
+        Some(Number(net.round_dp(6).normalize()))
     }
 
     /// Whether both are the same line of a price list, so that they cannot state different amounts.
