@@ -1,0 +1,146 @@
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use offerline_domain::{RunId, SourceId, SupplierId, TenantId};
+use offerline_formats::Layout;
+use offerline_ports::{Backend, Key, Query, Result};
+use serde::{Deserialize, Serialize};
+
+use super::{Payload, Record, Source, Stored, get_or, partition, query, sortable};
+use crate::sorted::Layers;
+
+/// A run's place in time. It starts with the second at which the delivery arrived, so that a file which a sweep finds
+/// late still counts as older than one whose event came through.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Ticket {
+    pub second: i64,
+    /// Counts the stream's runs.
+    pub number: u64,
+}
+
+/// What the guards measure a delivery against. All count active offers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Totals {
+    pub active: u64,
+    pub priced: u64,
+    pub in_stock: u64,
+}
+
+/// The delivery whose values the stream holds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Latest {
+    pub run: RunId,
+    pub digest: String,
+    /// A hash of the settings that it was read under. `None` after an undo, when no delivery is a duplicate.
+    pub settings: Option<String>,
+}
+
+/// A stream's state. A run commits by replacing this one item.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Head {
+    pub tenant: TenantId,
+    pub source: SourceId,
+    pub supplier: SupplierId,
+    /// Counts commits. Merging layers does not move it, since that changes no value.
+    pub sequence: u64,
+    /// The highest second and number given out.
+    pub last_ticket: Ticket,
+    /// Each offer's current slot.
+    pub baseline: Layers,
+    /// Every observation.
+    pub history: Layers,
+    pub totals: Totals,
+    pub layout: Option<Layout>,
+    pub latest: Option<Latest>,
+    /// Of the newest full delivery that committed or was a duplicate. It confirmed every active offer.
+    pub full_ticket: Option<Ticket>,
+    /// When a delivery last committed or was a duplicate.
+    pub confirmed_at: Option<Timestamp>,
+    /// The newest runs that wait for a decision.
+    pub held: Vec<(Ticket, RunId)>,
+    /// The latest file of each role, for formats whose files arrive one by one.
+    pub companions: BTreeMap<String, Payload>,
+}
+
+impl Head {
+    pub fn load(backend: &Backend, source: &Source) -> Result<Stored<Self>> {
+        let empty = Self {
+            tenant: source.tenant.clone(),
+            source: source.id.clone(),
+            supplier: source.supplier(),
+            sequence: 0,
+            last_ticket: Ticket::default(),
+            baseline: Layers::default(),
+            history: Layers::default(),
+            totals: Totals::default(),
+            layout: None,
+            latest: None,
+            full_ticket: None,
+            confirmed_at: None,
+            held: Vec::new(),
+            companions: BTreeMap::new(),
+        };
+        let mut head = get_or(backend, empty)?;
+        // The first commit fixes the supplier, since offers and their links are stored under its name.
+        if head.sequence == 0 {
+            head.record.supplier = source.supplier();
+        }
+        Ok(head)
+    }
+
+    /// In the order of their sources' names.
+    pub fn all(backend: &Backend, tenant: &TenantId) -> Result<Vec<Self>> {
+        Ok(query(backend, &Query::all(partition(tenant, "heads")))?.into_iter().map(|it| it.record).collect())
+    }
+
+    pub fn take_ticket(&mut self, second: i64) -> Ticket {
+        let number = self.last_ticket.number + 1;
+        self.last_ticket = Ticket { second: second.max(self.last_ticket.second), number };
+        Ticket { second, number }
+    }
+}
+
+impl Record for Head {
+    fn key(&self) -> Key {
+        Key::new(partition(&self.tenant, "heads"), self.source.as_str())
+    }
+}
+
+/// An unfinished run's place in its stream's line.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Turn {
+    pub tenant: TenantId,
+    pub source: SourceId,
+    pub ticket: Ticket,
+    pub run: RunId,
+}
+
+impl Turn {
+    /// Up to `limit` turns, from the first or from the one after `after`.
+    pub fn line(backend: &Backend, of: &Self, after: Option<&Self>, limit: usize) -> Result<Vec<Self>> {
+        let range = Query { after: after.map(|turn| turn.key().sort), limit, ..Query::all(of.key().partition) };
+        Ok(query(backend, &range)?.into_iter().map(|it| it.record).collect())
+    }
+}
+
+impl Record for Turn {
+    fn key(&self) -> Key {
+        let place = format!("{}-{}", sortable(self.ticket.second.unsigned_abs()), sortable(self.ticket.number));
+        Key::new(partition(&self.tenant, format_args!("turns#{}", self.source)), place)
+    }
+}
+
+/// Remembers the bytes of a committed full delivery, to notice when they are sent again.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct KnownDigest {
+    pub tenant: TenantId,
+    pub source: SourceId,
+    pub digest: String,
+    pub run: RunId,
+}
+
+impl Record for KnownDigest {
+    fn key(&self) -> Key {
+        Key::new(partition(&self.tenant, format_args!("digests#{}", self.source)), &self.digest)
+    }
+}
