@@ -1,0 +1,104 @@
+//! What follows a run and changes no value: its Parquet file, clean-up, and merging layers.
+
+use std::time::Duration;
+
+use offerline_domain::{SourceId, TenantId};
+use offerline_jobs::{Jobs, Next, Outbox};
+use offerline_ports::{Error, Result};
+use offerline_records::observation::{Observation, ObservationRows};
+use offerline_records::parquet::ParquetWriter;
+use offerline_records::slot::{changes_of, fingerprint_of};
+use offerline_records::sorted::{Cursor, Keep, Layers, Segment};
+use offerline_records::{Head, Run, RunStatus, Source, Task, blob_names};
+
+use crate::Pipeline;
+use crate::parse::staged_of;
+
+/// How long a merged-away segment stays, for readers that started before the merge.
+const DISCARD_AFTER: Duration = Duration::from_secs(6 * 3600);
+const PROGRESS_STEP: u64 = 4096;
+
+impl Pipeline {
+    pub(crate) fn publish(&self, run: &Run, pass: u32, keep: Option<&str>) -> Result<Next> {
+        let is_committed = run.status == RunStatus::Committed && run.pass == pass;
+        if is_committed && run.outcome.counts.observations > 0 {
+            staged_of(run)?.changes.as_ref().map(|changes| self.write_history(run, changes)).transpose()?;
+        }
+        // The pass is over and its job is fenced, so no other attempt of it can still commit.
+        for blob in self.backend.data.list(&blob_names::run_pass(&run.tenant, run.id, pass))? {
+            if !keep.is_some_and(|folder| blob.key.starts_with(folder)) {
+                self.backend.data.delete(&blob.key, None)?;
+            }
+        }
+        Ok(Next::Done)
+    }
+
+    fn write_history(&self, run: &Run, changes: &Segment) -> Result<()> {
+        let supplier = self.head(&run.tenant, &run.source)?.record.supplier;
+        let blob = self.backend.data.create(&blob_names::history(&run.tenant, &run.source, run.received_at, run.id))?;
+        let (mut file, mut rows) = (ParquetWriter::new(blob, &Observation::columns())?, ObservationRows::default());
+        let mut entries = Layers(vec![changes.clone()]).every(&self.backend, b"")?;
+        self.progress.start("writing history", changes.entries);
+        for done in 1.. {
+            let Some(entry) = entries.entry() else { break };
+            if let Some(observation) = Observation::from_entry(&supplier, &run.source, entry)? {
+                rows.push(&observation, &mut file)?;
+            }
+            entries.advance()?;
+            if done % PROGRESS_STEP == 0 {
+                self.progress.advance(PROGRESS_STEP);
+            }
+        }
+        file.finish()?.commit().map(drop)
+    }
+
+    fn head(&self, tenant: &TenantId, source: &SourceId) -> Result<offerline_records::Stored<Head>> {
+        Head::load(&self.backend, &Source::load(&self.backend, tenant, source)?)
+    }
+
+    pub(crate) fn merge_layers(&self, tenant: &TenantId, source: &SourceId, jobs: Jobs<'_>) -> Result<Next> {
+        type Part = fn(&mut Head) -> &mut Layers;
+        let parts: [(Part, Keep); 2] = [
+            (|head| &mut head.baseline, Keep::Newest(fingerprint_of)),
+            (|head| &mut head.history, Keep::Every(|slot| Ok(!changes_of(slot)?.is_empty()))),
+        ];
+        for (layers_of, keep) in parts {
+            let Some(due) = layers_of(&mut self.head(tenant, source)?.record).due_for_merge() else { continue };
+            let blob = blob_names::merged_offers(tenant, source, self.backend.new_id());
+            let merged = due.merge_into(&self.backend, blob, keep)?;
+            // Runs go on committing meanwhile, so only this last swap is repeated after a conflict.
+            jobs.transact(|outbox| {
+                let mut head = self.head(tenant, source)?;
+                let unused = swap_in(layers_of(&mut head.record), &due, merged.as_ref());
+                outbox.save(&head);
+                self.discard_later(tenant, unused, outbox);
+                Ok::<_, Error>(())
+            })?;
+        }
+        Ok(Next::Done)
+    }
+
+    /// A run's own segment is never discarded: it is the record of what that run changed.
+    pub(crate) fn discard_later(&self, tenant: &TenantId, segments: Vec<Segment>, outbox: &mut Outbox<'_>) {
+        let mut blobs: Vec<String> = segments.into_iter().map(|segment| segment.blob).collect();
+        blobs.retain(|blob| !blob_names::is_of_a_run(blob));
+        if !blobs.is_empty() {
+            let id = format!("discard-{}", self.backend.new_id());
+            outbox.enqueue_in(DISCARD_AFTER, tenant, id, Task::Discard { blobs });
+        }
+    }
+
+    pub(crate) fn discard(&self, blobs: &[String]) -> Result<Next> {
+        blobs.iter().try_for_each(|blob| self.backend.data.delete(blob, None))?;
+        Ok(Next::Done)
+    }
+}
+
+/// Puts `merged` in the place of `parts`, and returns the segments that the layers have no use for.
+pub fn swap_in(layers: &mut Layers, parts: &Layers, merged: Option<&Segment>) -> Vec<Segment> {
+    if layers.replace(parts, merged.cloned()) {
+        return parts.0.clone();
+    }
+    // Someone else merged them first, unless it was this very swap and its reply was lost.
+    merged.filter(|merged| !layers.0.contains(merged)).cloned().into_iter().collect()
+}
