@@ -1,1 +1,86 @@
+//! All that a person or a caller can ask for. Interfaces are thin over this and hold no rules of their own.
 
+mod compare;
+mod config;
+mod decisions;
+mod export;
+mod history;
+mod jobs;
+mod offers;
+mod runs;
+mod sources;
+mod waiting;
+
+use offerline_domain::TenantId;
+use offerline_pipeline::Pipeline;
+use offerline_ports::Backend;
+use offerline_records::{Actor, AuditEntry, Tenant, query};
+
+pub use compare::{Comparison, Quote, Wanted};
+pub use config::{Applied, apply};
+pub use export::{Exported, Format};
+pub use offers::{MatchView, OfferView};
+pub use runs::{LocatedRow, RunReport};
+pub use sources::SourceView;
+pub use waiting::Work;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    NotFound(String),
+    /// The request is wrong, or does not fit the state of what it names.
+    #[error("{0}")]
+    Refused(String),
+    /// The work is accepted and kept, but is not getting on.
+    #[error("{0}")]
+    Stuck(String),
+    #[error(transparent)]
+    Storage(#[from] offerline_ports::Error),
+    /// Writing the answer failed.
+    #[error(transparent)]
+    Output(#[from] std::io::Error),
+}
+
+impl Error {
+    /// Stable, for programs.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::NotFound(_) => "not_found",
+            Self::Refused(_) => "refused",
+            Self::Stuck(_) => "stuck",
+            Self::Storage(_) => "storage_failed",
+            Self::Output(_) => "output_failed",
+        }
+    }
+}
+
+/// One tenant's operations. Nothing here can reach another tenant.
+#[derive(Clone)]
+pub struct Operations {
+    pub pipeline: Pipeline,
+    pub tenant: Tenant,
+}
+
+impl Operations {
+    pub fn new(pipeline: Pipeline, tenant: &TenantId) -> Result<Self> {
+        let unknown =
+            || Error::NotFound(format!("there is no tenant `{tenant}`: add it to offerline.toml and apply that"));
+        Ok(Self { tenant: Tenant::find(&pipeline.backend, tenant)?.ok_or_else(unknown)?, pipeline })
+    }
+
+    fn backend(&self) -> &Backend {
+        &self.pipeline.backend
+    }
+
+    /// The newest first.
+    pub fn audit(&self, limit: usize) -> Result<Vec<AuditEntry>> {
+        let entries = query(self.backend(), &AuditEntry::newest_first(&self.tenant.id, limit))?;
+        Ok(entries.into_iter().map(|entry| entry.record).collect())
+    }
+
+    fn operator_did(&self, action: &str, subject: (&str, String), details: serde_json::Value) -> AuditEntry {
+        AuditEntry::new(self.backend(), &self.tenant.id, action, Actor::Operator, subject, details)
+    }
+}

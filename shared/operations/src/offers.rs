@@ -1,0 +1,150 @@
+//! Offers as users see them: the merge of a supplier's slots, with the product that each is linked to.
+
+use jiff::Timestamp;
+use offerline_domain::{
+    Description, Fields, Offer, OfferKey, OfferStatus, ProductId, SourceId, StockLevel, SupplierId, Terms, Text,
+};
+use offerline_records::observation::Figures;
+use offerline_records::products::{Link, LinkStatus, OfferRef};
+use offerline_records::slot::{Slot, decode_key, utc_day};
+use offerline_records::sorted::{Cursor, Lookup, Merge};
+use offerline_records::{Head, Matcher, decode};
+use serde::Serialize;
+
+use crate::{Operations, Result};
+
+/// What a source that no longer lists an offer has no say in, while another still lists it.
+const LISTED_ONLY: Fields = Fields::PRICES.union(Fields::STOCK).union(Fields::FORECAST).union(Fields::DELIVERY);
+
+#[derive(Clone, Debug, Serialize)]
+pub struct MatchView {
+    pub status: LinkStatus,
+    pub candidate: Option<ProductId>,
+    pub score: f32,
+    pub reasons: Vec<Text>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct OfferView {
+    pub supplier: SupplierId,
+    #[serde(flatten)]
+    pub key: OfferKey,
+    pub status: OfferStatus,
+    #[serde(flatten)]
+    pub figures: Figures,
+    #[serde(flatten)]
+    pub description: Description,
+    /// `None`, like `match`, until the offer is matched.
+    pub product: Option<ProductId>,
+    #[serde(rename = "match")]
+    pub link: Option<MatchView>,
+    pub terms: Terms,
+    pub sources: Vec<SourceId>,
+    pub changed_at: Timestamp,
+    /// The source of the prices, and its last delivery that stated them.
+    pub price_source: Option<SourceId>,
+    pub price_confirmed_at: Option<Timestamp>,
+}
+
+impl Operations {
+    /// Every offer, by supplier and SKU. With a source, only those that it has listed.
+    pub fn each_offer(&self, source: Option<&SourceId>, mut each: impl FnMut(OfferView) -> Result<()>) -> Result<()> {
+        let mut heads = self.heads(source)?;
+        heads.sort_by(|a, b| a.supplier.cmp(&b.supplier));
+        let mut links = self.product_index()?;
+        let is_wanted = |id: &SourceId| source.is_none_or(|wanted| wanted == id);
+        for heads in heads.chunk_by(|a, b| a.supplier == b.supplier) {
+            if heads.iter().any(|head| is_wanted(&head.source)) {
+                let heads: Vec<&Head> = heads.iter().collect();
+                let mut each =
+                    |offer: OfferView| if offer.sources.iter().any(is_wanted) { each(offer) } else { Ok(()) };
+                self.read_offers(&heads, b"", &mut links, &mut each)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn product_index(&self) -> Result<Lookup> {
+        Ok(Lookup::new(Matcher::load(self.backend(), &self.tenant.id)?.index.open(self.backend())?))
+    }
+
+    /// The offers whose keys start with `prefix`, from the heads of one supplier.
+    pub(crate) fn read_offers(
+        &self,
+        heads: &[&Head],
+        prefix: &[u8],
+        links: &mut Lookup,
+        each: &mut dyn FnMut(OfferView) -> Result<()>,
+    ) -> Result<()> {
+        let streams = heads.iter().map(|head| head.baseline.newest(self.backend(), prefix));
+        let mut entries = Merge::new(streams.collect::<Result<_, _>>()?);
+        let (now, mut key, mut slots) = (self.backend().clock.now(), Vec::new(), Vec::new());
+        while let Some(first) = entries.entry().filter(|entry| entry.key.starts_with(prefix)) {
+            first.key.clone_into(&mut key);
+            while let Some((entry, stream)) = entries.entry().filter(|entry| entry.key == key).zip(entries.source()) {
+                slots.push((heads[stream], Slot::decode(entry.value)?.into_observed()));
+                entries.advance()?;
+            }
+            let mut offer = merge(decode_key(&key)?, &mut slots, now);
+            let offer_ref = OfferRef { supplier: offer.supplier.clone(), sku: offer.key.sku.clone() };
+            if let Some((_, link)) = links.find(&offer_ref.link_key())? {
+                let Link { product, status, candidate, score, reasons, .. } = decode(link)?;
+                (offer.product, offer.link) = (Some(product), Some(MatchView { status, candidate, score, reasons }));
+            }
+            each(offer)?;
+        }
+        Ok(())
+    }
+}
+
+/// Each field comes from the most recently confirmed slot that has a value for it. Empties `slots`.
+fn merge(key: OfferKey, slots: &mut Vec<(&Head, Slot)>, now: Timestamp) -> OfferView {
+    slots.sort_by_key(|(head, Slot { header, .. })| {
+        let is_active = header.lifecycle.status == OfferStatus::Active;
+        (is_active, header.confirmed_at(head.full_ticket), head.confirmed_at)
+    });
+    let supplier = slots[0].0.supplier.clone();
+    let status = slots.iter().map(|(_, slot)| slot.header.lifecycle.status).min().unwrap_or_default();
+    let changed_at = slots.iter().map(|(_, slot)| slot.header.origin.observed_at()).max().unwrap_or(now);
+    let mut sources: Vec<SourceId> = slots.iter().map(|(head, _)| head.source.clone()).collect();
+    sources.sort();
+
+    let (mut merged, mut price_source, mut price_confirmed_at) = (Offer::default(), None, None);
+    for (head, Slot { header, mut offer }) in slots.drain(..) {
+        let mut fields = offer.filled();
+        if status == OfferStatus::Active && header.lifecycle.status != status {
+            fields -= LISTED_ONLY;
+        }
+        if fields.contains(Fields::PRICES) {
+            price_source = Some(head.source.clone());
+            price_confirmed_at = Timestamp::from_second(header.confirmed_at(head.full_ticket)).ok();
+        }
+        merged.swap(&mut offer, fields);
+        if fields.contains(Fields::STOCK) {
+            keep_other_warehouses(&mut merged.terms.stock, offer.terms.stock);
+        }
+    }
+    let Offer { terms, description, .. } = merged;
+    OfferView {
+        supplier,
+        key,
+        status,
+        figures: Figures::new(&terms.prices, &terms.stock, utc_day(now)),
+        description,
+        product: None,
+        link: None,
+        terms,
+        sources,
+        changed_at,
+        price_source,
+        price_confirmed_at,
+    }
+}
+
+/// Sources that name their warehouses add up. A count with no warehouse may be a total, so it stands alone.
+fn keep_other_warehouses(newer: &mut Vec<StockLevel>, mut older: Vec<StockLevel>) {
+    if newer.iter().chain(&older).all(|level| level.warehouse.is_some()) {
+        older.retain(|old| newer.iter().all(|new| new.warehouse != old.warehouse));
+        newer.append(&mut older);
+    }
+}

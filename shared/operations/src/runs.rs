@@ -1,0 +1,155 @@
+//! Starting runs, and reading what they did.
+
+use std::io::Read;
+
+use jiff::Timestamp;
+use offerline_domain::{RunId, SourceId, Text};
+use offerline_formats::Place;
+use offerline_pipeline::NewFile;
+use offerline_ports::Result as PortResult;
+use offerline_records::lines::{self, HeldPrice, RejectedRow};
+use offerline_records::observation::Observation;
+use offerline_records::sorted::Layers;
+use offerline_records::{Counts, Head, Payload, Rows, Run, RunKind, RunStatus, Source, Stored, blob_names, get, query};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::history::observations;
+use crate::{Error, Operations, Result};
+
+const RUNS_PAGE: usize = 200;
+
+/// A run as users see it.
+#[derive(Clone, Debug, Serialize)]
+pub struct RunReport {
+    pub run: RunId,
+    pub status: RunStatus,
+    pub reasons: Vec<String>,
+    pub rows: Rows,
+    /// For a run that is not committed, what it would have changed.
+    #[serde(flatten)]
+    pub counts: Counts,
+    pub source: SourceId,
+    #[serde(flatten)]
+    pub kind: RunKind,
+    pub received_at: Timestamp,
+    pub finished_at: Option<Timestamp>,
+    pub format: Option<String>,
+    pub notes: Vec<String>,
+    pub files: Vec<Payload>,
+    /// Each column of the file, and what it was read as.
+    pub columns: Vec<(String, String)>,
+    pub undone_by: Option<RunId>,
+}
+
+impl From<&Run> for RunReport {
+    fn from(run: &Run) -> Self {
+        let layout = run.outcome.staged.as_ref().and_then(|staged| staged.layout.as_ref());
+        Self {
+            run: run.id,
+            status: run.status,
+            reasons: run.reasons.iter().map(ToString::to_string).collect(),
+            rows: run.outcome.rows,
+            counts: run.outcome.counts,
+            source: run.source.clone(),
+            kind: run.kind.clone(),
+            received_at: run.received_at,
+            finished_at: run.finished_at,
+            format: run.outcome.format.clone(),
+            notes: run.outcome.notes.clone(),
+            files: run.files_read().cloned().collect(),
+            columns: layout.map(|layout| layout.columns()).unwrap_or_default(),
+            undone_by: run.undone_by,
+        }
+    }
+}
+
+/// A rejected row, placed as a person would look for it.
+#[derive(Clone, Debug, Serialize)]
+pub struct LocatedRow {
+    pub file: String,
+    pub section: Option<String>,
+    pub row: u32,
+    pub sku: Option<Text>,
+    pub reason: String,
+    pub excerpt: String,
+}
+
+impl Operations {
+    /// Archives the files as one delivery, and returns its run without waiting for it.
+    pub fn ingest(&self, source: &SourceId, files: Vec<NewFile>) -> Result<RunId> {
+        if !self.tenant.settings.active {
+            return Err(Error::Refused(format!("the tenant `{}` is not active", self.tenant.id)));
+        }
+        Ok(self.pipeline.accept(&self.tenant, source, files)?)
+    }
+
+    /// The source that the inbox would give a file of that name.
+    pub fn source_for(&self, file_name: &str) -> Result<SourceId> {
+        match self.pipeline.source_of(&self.tenant.id, file_name, || Ok(false))? {
+            (source, None) => Ok(source),
+            (_, Some(reason)) => Err(Error::Refused(reason.message)),
+        }
+    }
+
+    pub fn run(&self, id: RunId) -> Result<Stored<Run>> {
+        get(self.backend(), &Run::key_of(&self.tenant.id, id))?
+            .ok_or_else(|| Error::NotFound(format!("there is no run {id}")))
+    }
+
+    /// The newest first.
+    pub fn runs(&self, limit: usize, is_wanted: impl Fn(&Run) -> bool) -> Result<Vec<Run>> {
+        let (mut runs, mut before) = (Vec::new(), None);
+        while runs.len() < limit {
+            let page: Vec<Stored<Run>> = query(self.backend(), &Run::newest_first(&self.tenant.id, before, RUNS_PAGE))?;
+            let Some(oldest) = page.last() else { break };
+            before = Some(oldest.id);
+            runs.extend(page.into_iter().map(|run| run.record).filter(&is_wanted));
+        }
+        runs.truncate(limit);
+        Ok(runs)
+    }
+
+    /// What the run changed, or would change, in the order of SKUs.
+    pub fn changes(&self, run: &Run) -> Result<impl Iterator<Item = PortResult<Observation>> + use<>> {
+        let head = Head::load(self.backend(), &Source::load(self.backend(), &run.tenant, &run.source)?)?;
+        let segment = run.outcome.staged.as_ref().and_then(|staged| staged.changes.clone());
+        Ok(observations(&head, Layers(segment.into_iter().collect()).every(self.backend(), b"")?, Vec::new()))
+    }
+
+    pub fn rejected_rows(&self, run: &Run) -> Result<impl Iterator<Item = PortResult<LocatedRow>>> {
+        let rows = self.lines(run, run.outcome.rows.rejected, blob_names::rejected_rows)?;
+        Ok(rows.map(|row| {
+            let RejectedRow { place: Place { file, section, row }, sku, reason, excerpt } = row?;
+            let sections = run.outcome.sections.get(usize::from(file));
+            let section = sections.and_then(|names| names.get(usize::from(section))).cloned();
+            let file = run.files_read().nth(file.into()).map(|file| file.name.clone()).unwrap_or_default();
+            Ok(LocatedRow { file, section, row, sku, reason, excerpt })
+        }))
+    }
+
+    pub fn held_prices(&self, run: &Run) -> Result<impl Iterator<Item = PortResult<HeldPrice>>> {
+        self.lines(run, run.outcome.counts.held_prices, blob_names::held_prices)
+    }
+
+    fn lines<T: DeserializeOwned>(
+        &self,
+        run: &Run,
+        count: u64,
+        blob_in: fn(&str) -> String,
+    ) -> Result<impl Iterator<Item = PortResult<T>> + use<T>> {
+        let staged = run.outcome.staged.as_ref().filter(|_| count > 0);
+        let lines = staged.map(|staged| lines::read(self.backend(), &blob_in(&staged.folder))).transpose()?;
+        Ok(lines.into_iter().flatten())
+    }
+
+    /// One of the run's files, as it was received. The name is needed only if it has several.
+    pub fn payload(&self, run: &Run, name: Option<&str>) -> Result<Box<dyn Read + Send>> {
+        let files: Vec<&Payload> = run.files_read().filter(|file| name.is_none_or(|name| name == file.name)).collect();
+        let [file] = files[..] else {
+            let names: Vec<&str> = run.files_read().map(|file| file.name.as_str()).collect();
+            return Err(Error::Refused(format!("name one of the files of run {}: [{}]", run.id, names.join(", "))));
+        };
+        Ok(self.backend().data.open(&blob_names::raw(&run.tenant, file.id), None)?)
+    }
+}

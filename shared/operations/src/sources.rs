@@ -1,0 +1,65 @@
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use offerline_domain::{RunId, SourceId, SupplierId};
+use offerline_records::{Head, Source};
+use serde::Serialize;
+
+use crate::{Error, Operations, Result};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct SourceView {
+    pub source: SourceId,
+    pub supplier: SupplierId,
+    pub active_offers: u64,
+    /// When a delivery last committed or was a duplicate.
+    pub confirmed_at: Option<Timestamp>,
+    pub stale: bool,
+    pub held_runs: Vec<RunId>,
+}
+
+/// Whether what a source said at that time is older than its expected interval. One with no interval is never stale.
+pub(crate) fn is_stale(source: &Source, said_at: Timestamp, now: Timestamp) -> bool {
+    let due =
+        source.settings.expected_every.and_then(|span| said_at.to_zoned_datetime(TimeZone::UTC).checked_add(span).ok());
+    due.is_some_and(|due| due.timestamp() < now)
+}
+
+impl Operations {
+    /// Those that are configured, and those that deliveries have created.
+    pub fn sources(&self) -> Result<Vec<SourceView>> {
+        let backend = self.backend();
+        let configured = Source::configured(backend, &self.tenant.id)?.into_iter();
+        let mut sources: BTreeMap<SourceId, Source> = configured.map(|source| (source.id.clone(), source)).collect();
+        // A file that was only ever rejected has not made a source.
+        for head in
+            Head::all(backend, &self.tenant.id)?.iter().filter(|head| head.sequence > 0 || !head.held.is_empty())
+        {
+            sources.entry(head.source.clone()).or_insert_with(|| Source::unconfigured(&head.tenant, &head.source));
+        }
+        let view = |source: &Source| {
+            let head = Head::load(backend, source)?.record;
+            Ok(SourceView {
+                stale: head.confirmed_at.is_some_and(|at| is_stale(source, at, backend.clock.now())),
+                source: head.source,
+                supplier: head.supplier,
+                active_offers: head.totals.active,
+                confirmed_at: head.confirmed_at,
+                held_runs: head.held.into_iter().map(|(_, run)| run).collect(),
+            })
+        };
+        sources.values().map(view).collect()
+    }
+
+    /// The tenant's heads, after checking that `source` is one of its sources.
+    pub(crate) fn heads(&self, source: Option<&SourceId>) -> Result<Vec<Head>> {
+        let heads = Head::all(self.backend(), &self.tenant.id)?;
+        if let Some(source) = source.filter(|source| heads.iter().all(|head| head.source != **source))
+            && Source::configured(self.backend(), &self.tenant.id)?.iter().all(|known| known.id != *source)
+        {
+            return Err(Error::NotFound(format!("there is no source `{source}`")));
+        }
+        Ok(heads)
+    }
+}

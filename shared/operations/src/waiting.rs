@@ -1,0 +1,90 @@
+//! Seeing a run through to its end.
+
+use std::time::Duration;
+
+use offerline_domain::RunId;
+use offerline_pipeline::runs::{job_id, load, match_job_id, publish_job_id};
+use offerline_ports::Queue;
+use offerline_records::{JobStatus, LogHead, Run, RunStatus, Turn};
+
+use crate::{Error, Operations, Result};
+
+const LOCAL_POLL: Duration = Duration::from_millis(50);
+const REMOTE_POLL: Duration = Duration::from_millis(400);
+/// How many runs ahead in the line are spared the rest of their pause after a failure.
+const RUNS_TO_WAKE: usize = 16;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Work {
+    /// Whether this process works the queues. On AWS the functions do.
+    pub here: bool,
+    /// Whether to include matching. Without it, matching is left to a later command or to `serve`.
+    pub matching: bool,
+}
+
+impl Work {
+    /// Later steps first, so that a run is finished before the next is started.
+    pub fn queues(self) -> &'static [Queue] {
+        const QUEUES: [Queue; 5] = [Queue::DeadLetter, Queue::Observe, Queue::Parse, Queue::Inbox, Queue::Match];
+        &QUEUES[..QUEUES.len() - usize::from(!self.matching)]
+    }
+}
+
+impl Operations {
+    /// Returns once the run has ended and all that follows from it is stored. That includes finishing what an
+    /// interrupted command left.
+    pub fn wait_for(&self, id: RunId, work: Work) -> Result<Run> {
+        let (backend, tenant) = (self.backend(), &self.tenant.id);
+        let turn = load(backend, tenant, id)?.place_in_line();
+        for ahead in Turn::line(backend, &turn, None, RUNS_TO_WAKE)? {
+            self.pipeline.jobs().wake(tenant, &job_id(ahead.run))?;
+        }
+        if let Some(failure) = self.wait_for_job(&job_id(id), work)? {
+            return Err(Error::Stuck(format!("run {id} is accepted and kept, but {failure}")));
+        }
+        let run = load(backend, tenant, id)?.record;
+        let mut follow_ups = vec![publish_job_id(id, run.pass)];
+        if work.matching && run.status != RunStatus::Pending {
+            follow_ups.push(match_job_id(LogHead::load(backend, tenant)?.entries));
+        }
+        for job in follow_ups {
+            if let Some(failure) = self.wait_for_job(&job, work)? {
+                tracing::warn!("run {id} has ended, but {failure}");
+            }
+        }
+        if work.here {
+            self.pipeline.work_until_idle(work.queues())?;
+        }
+        Ok(run)
+    }
+
+    /// Returns why it will not be done soon, if it will not.
+    fn wait_for_job(&self, id: &str, work: Work) -> Result<Option<String>> {
+        while let Some(job) = self.pipeline.jobs().get(&self.tenant.id, id)? {
+            match (job.status, &job.failure) {
+                (JobStatus::Done, _) => break,
+                (JobStatus::Parked, Some(failure)) => {
+                    return Ok(Some(format!("the job {id} is parked (see `offerline jobs`): {failure}")));
+                }
+                (JobStatus::Pending, Some(failure)) if work.here && job.due_at > self.backend().clock.now() => {
+                    return Ok(Some(format!(
+                        "the job {id} failed; the next `ingest` or `serve` retries it: {failure}"
+                    )));
+                }
+                _ if !work.here => self.backend().clock.sleep(REMOTE_POLL),
+                _ if self.pipeline.work_or_recover(work.queues())? => {}
+                _ => self.backend().clock.sleep(LOCAL_POLL),
+            }
+        }
+        Ok(None)
+    }
+
+    /// For a job that an operator has just retried.
+    pub fn see_through(&self, job: &str, work: Work) -> Result<()> {
+        let failure = self.wait_for_job(job, work)?;
+        if work.here {
+            self.pipeline.work_until_idle(work.queues())?;
+        }
+        failure.map_or(Ok(()), |failure| Err(Error::Stuck(failure)))
+    }
+}
