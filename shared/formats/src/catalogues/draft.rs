@@ -167,6 +167,13 @@ pub(super) fn times(amount: Number, factor: Number) -> Parsed<Number> {
     Ok(Number(product))
 }
 
+/// Exports write a zero for each kind of price that is not set. Beside a real price, that is no price on request.
+pub(super) fn drop_unset_prices(offer: &mut Offer) {
+    if offer.terms.prices.iter().any(|price| price.amount.is_some()) {
+        offer.terms.prices.retain(|price| price.amount.is_some());
+    }
+}
+
 /// The warehouses if they account for the total, else the total.
 pub(super) fn reconciled(total: Option<StockLevel>, warehouses: Vec<StockLevel>) -> Vec<StockLevel> {
     match total {

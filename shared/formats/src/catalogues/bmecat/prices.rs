@@ -10,11 +10,13 @@ use crate::value;
 
 /// `price_quantity` is how many order units each amount buys.
 pub(super) fn read(article: Element<'_>, header: &Header, price_quantity: Option<Number>, offer: &mut Offer) -> Parsed {
+    let mut is_on_request = false;
     for details in parts(article, "PRICE_DETAILS") {
         offer.stated |= Fields::PRICES;
         let valid_from = date(details, "VALID_START_DATE")?;
         let valid_to = date(details, "VALID_END_DATE")?;
         for line in parts(details, "PRICE") {
+            is_on_request |= line.attribute("price_type") == Some("on_request");
             let per = basis(line, price_quantity, offer.terms.unit.as_deref())?;
             let stated = Price { per, valid_from, valid_to, ..parse_line(line, header)? };
             let factor = draft::amount(line.value("PRICE_FACTOR"), "PRICE_FACTOR")?.or(header.price_factor);
@@ -31,6 +33,9 @@ pub(super) fn read(article: Element<'_>, header: &Header, price_quantity: Option
             }
             offer.terms.prices.push(adjusted);
         }
+    }
+    if !is_on_request {
+        draft::drop_unset_prices(offer);
     }
     Ok(())
 }

@@ -63,10 +63,7 @@ impl Classifier {
         for price in &mut offer.terms.prices {
             self.resolve_price(price, source_currency)?;
         }
-        // 1C writes a zero for each price type that is not set, which is no price on request beside one that is.
-        if offer.terms.prices.iter().any(|price| price.amount.is_some()) {
-            offer.terms.prices.retain(|price| price.amount.is_some());
-        }
+        draft::drop_unset_prices(offer);
         for warehouse in offer.terms.stock.iter_mut().filter_map(|level| level.warehouse.as_mut()) {
             *warehouse = self.warehouses.get(warehouse).unwrap_or(warehouse).into();
         }

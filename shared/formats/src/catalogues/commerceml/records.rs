@@ -122,11 +122,11 @@ fn read_terms(record: Element<'_>, currency: Option<&Currency>, offer: &mut Offe
             let warehouse = element.attribute("ИдСклада").or(element.value("Ид")).or(element.value("ИдСклада"));
             let warehouse =
                 warehouse.or_else(|| element.child("Склад").map(|store| store.value("Ид").unwrap_or(store.own_text())));
-            warehouses.extend(draft::stock_level(warehouse, count, "Склад")?);
+            warehouses.extend(draft::stock_level(warehouse, &with_point(count), "Склад")?);
         }
     }
     offer.stated |= if total.is_some() { Fields::STOCK } else { Fields::empty() };
-    let mut total = draft::stock_level(None, total.map_or("", Element::text), "Количество")?;
+    let mut total = draft::stock_level(None, &with_point(total.map_or("", Element::text)), "Количество")?;
     // Beside named warehouses, a count without one is their total.
     if let Some(unnamed) = warehouses.iter().position(|level| level.warehouse.is_none())
         && warehouses.iter().any(|level| level.warehouse.is_some())
@@ -142,7 +142,9 @@ fn price(line: Element<'_>, source_currency: Option<&Currency>) -> Parsed<Option
     let named = line.value("Валюта").map(|name| draft::currency(Some(name), source_currency, "Валюта"));
     let currency = named.transpose()?.flatten();
     let amount = line.value("ЦенаЗаЕдиницу").unwrap_or_default();
-    let Some(price) = draft::price(amount, currency.as_ref(), "ЦенаЗаЕдиницу")? else { return Ok(None) };
+    let Some(price) = draft::price(&with_point(amount), currency.as_ref(), "ЦенаЗаЕдиницу")? else {
+        return Ok(None);
+    };
     Ok(Some(Price {
         label: line.value("ИдТипаЦены").map(Into::into),
         // How many base units the price's own unit holds.
@@ -150,4 +152,9 @@ fn price(line: Element<'_>, source_currency: Option<&Currency>) -> Parsed<Option
         min_quantity: draft::amount(line.value("МинКоличество"), "МинКоличество")?,
         ..price
     }))
+}
+
+/// Older exports use 1C's own spelling, in which a comma is always the decimal mark.
+fn with_point(number: &str) -> Text {
+    if number.contains('.') { number.into() } else { number.replace(',', ".").into() }
 }

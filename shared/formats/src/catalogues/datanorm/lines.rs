@@ -34,7 +34,7 @@ impl Header {
     pub fn read(document: &Document<'_>, source_currency: Option<&Currency>) -> Result<Self, ReadError> {
         let start = charset::start_of(document.head());
         let start = String::from_utf8_lossy(&start);
-        Self::parse(start.lines().next().unwrap_or_default(), source_currency)
+        Self::parse(start.split(['\r', '\n']).next().unwrap_or_default(), source_currency)
             .map_err(|problem| document.refuse(problem))
     }
 
@@ -80,13 +80,14 @@ pub(super) fn each_record(
     mut visit: impl FnMut(Record<'_>, Place) -> Result<(), ReadError>,
 ) -> Result<Option<String>, ReadError> {
     let mut bytes = BufReader::with_capacity(64 << 10, charset::without_mark(document)?);
+    let line_end = if document.head().contains(&b'\n') { b'\n' } else { b'\r' };
     let (mut line, mut row, mut records) = (Vec::new(), 0_u32, 0_u64);
     // By record type, the fewest separators that a whole line has had.
     let mut fewest_separators = [None::<usize>; 256];
     loop {
         line.clear();
         row = row.saturating_add(1);
-        if bytes.by_ref().take(limits::CELL_BYTES as u64).read_until(b'\n', &mut line)? == limits::CELL_BYTES {
+        if bytes.by_ref().take(limits::CELL_BYTES as u64).read_until(line_end, &mut line)? == limits::CELL_BYTES {
             return Err(document.refuse(format_args!("line {row} is longer than {} MiB", limits::CELL_BYTES >> 20)));
         }
         if line.is_empty() {

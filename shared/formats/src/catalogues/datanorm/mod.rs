@@ -53,10 +53,11 @@ pub(super) fn read(
     reading: &mut Reading,
 ) -> Result<(), ReadError> {
     let mut supplements = Supplements::new(options);
-    let (mut has_new, mut has_changes, mut has_surcharges) = (false, false, false);
+    let (mut has_new, mut has_changes, mut has_lists, mut has_surcharges) = (false, false, false, false);
     for document in documents {
         let header = Header::read(document, options.currency)?;
         let cut = each_record(document, header.version, |record, place| {
+            has_lists |= matches!(record.get(0), "P" | "B" | "S" | "R");
             has_surcharges |= record.get(0) == "Z";
             if is_article(record) {
                 has_new |= record.get(1) == "N";
@@ -69,7 +70,8 @@ pub(super) fn read(
         })?;
         reading.note_truncation(cut.as_deref());
     }
-    if has_changes || !has_new {
+    let is_delta = has_changes || (!has_new && has_lists);
+    if is_delta {
         reading.coverage = Some(Coverage::Delta);
     }
     if has_surcharges {
@@ -85,7 +87,7 @@ pub(super) fn read(
             if is_article(record) { assembler.hand_in_article(&header, record, place, sink) } else { Ok(()) }
         })?;
     }
-    assembler.hand_in_the_rest(sink)
+    assembler.hand_in_the_rest(is_delta, sink)
 }
 
 /// An `A` record, or a `B` record that deletes or renumbers an article.
@@ -167,12 +169,17 @@ impl Assembler<'_> {
         Ok(())
     }
 
-    /// Prices and details of articles that have no article record in this delivery.
-    fn hand_in_the_rest(mut self, sink: &mut dyn Sink) -> Result<(), ReadError> {
+    /// Prices and details of articles that have no article record in this delivery. In a full one, details alone
+    /// make no offer.
+    fn hand_in_the_rest(mut self, is_delta: bool, sink: &mut dyn Sink) -> Result<(), ReadError> {
         for position in (0..self.is_used.len()).filter(|&position| !self.is_used[position]) {
             let supplements = self.supplements.by_article.at(position)?;
             let Some((first, others)) = supplements.split_first() else { continue };
             others.iter().for_each(|supplement| sink.skip(supplement.place));
+            if !is_delta && supplements.iter().all(|supplement| matches!(supplement.content, Content::Details(_))) {
+                sink.skip(first.place);
+                continue;
+            }
             let parsed = self
                 .draft
                 .set_key(&first.sku, "article number")
@@ -204,10 +211,7 @@ fn apply(supplements: &[Supplement], per: Option<&Basis>, offer: &mut Offer) -> 
             }
         }
     }
-    // Suppliers fill the price with zeros where they state another kind instead.
-    if offer.terms.prices.iter().any(|price| price.amount.is_some()) {
-        offer.terms.prices.retain(|price| price.amount.is_some());
-    }
+    draft::drop_unset_prices(offer);
     Ok(())
 }
 

@@ -85,6 +85,7 @@ fn read<M: Message>(
             Action::Delete => draft.set_key(&sku, "LIN").map(|()| Verdict::Delete),
             _ => draft.set_key(&sku, "LIN").and_then(|()| message.parse(item, &mut draft)).map(|()| Verdict::Offer),
         };
+        draft::drop_unset_prices(&mut draft.offer);
         if let Some(gtin) = gtin {
             state_text(&mut draft.offer, Fields::GTIN, gtin);
         }

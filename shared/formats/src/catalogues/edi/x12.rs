@@ -30,7 +30,8 @@ pub(in crate::catalogues) fn read(
 fn separators(start: &[u8]) -> Option<Separators> {
     let element = *start.strip_prefix(b"ISA")?.first().filter(|&&byte| super::is_sign(byte))?;
     let last = start.splitn(17, |&byte| byte == element).nth(16)?;
-    let segment = match *last.get(1..)? {
+    let segment = match last.get(1..)?.iter().copied().skip_while(|&byte| byte == b' ').take(2).collect::<Vec<_>>()[..]
+    {
         [b'\r', b'\n', ..] => b'\n',
         [segment, ..] if super::is_sign(segment) => segment,
         _ => return None,

@@ -32,6 +32,13 @@ fn prices_keep_their_tier_basis_validity_and_factor() {
 }
 
 #[test]
+fn an_unset_price_does_not_hide_a_real_one() {
+    let with = |line: &str| read(&UPDATE.replace("</DATETIME>", &format!("</DATETIME><ARTICLE_PRICE {line}/>")));
+    assert_eq!(prices(with("price_type='net_customer'").get("0100").unwrap()), ["19.90 EUR since 2026-02-01"]);
+    assert_eq!(prices(with("price_type='on_request'").get("0100").unwrap())[0], "on request EUR since 2026-02-01");
+}
+
+#[test]
 fn an_update_is_a_delta_that_deletes_explicitly() {
     let read = read(UPDATE);
     assert_eq!(prices(read.get("0100").unwrap()), ["19.90 EUR since 2026-02-01"]);

@@ -119,7 +119,8 @@ fn a_deleted_product_withdraws_its_offer_unless_that_is_still_sent() {
 #[test]
 fn warehouses_stand_for_the_total_only_if_they_add_up_to_it() {
     let stocked = |total| format!(r#"<Количество>{total}</Количество><Склад ИдСклада="w" КоличествоНаСкладе="3"/>"#);
-    let read = first(&[&package(&[("1", "A", &stocked("3")), ("2", "B", &stocked("8")), ("3", "C", &stocked("?"))])]);
+    let read =
+        first(&[&package(&[("1", "A", &stocked("3,000")), ("2", "B", &stocked("8")), ("3", "C", &stocked("?"))])]);
     assert_eq!([stock(read.get("A").unwrap()), stock(read.get("B").unwrap())], [["w: 3"], ["8"]]);
     assert_eq!(rejected(&read)[0].1, "C");
 }

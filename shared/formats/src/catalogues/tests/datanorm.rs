@@ -28,6 +28,18 @@ fn dos_and_windows_encodings_read_alike() {
 }
 
 #[test]
+fn lines_may_end_in_a_carriage_return_alone() {
+    for text in [FOUR, FIVE] {
+        assert_eq!(values(&read(&text.replace('\n', "\r"))), values(&read(text)));
+    }
+}
+
+#[test]
+fn a_file_that_stops_before_its_first_article_is_an_empty_feed_and_no_delta() {
+    assert_eq!(read(&FIVE[..FIVE.find("A;N").unwrap()]).reading.coverage, None);
+}
+
+#[test]
 fn price_records_replace_an_articles_price_and_keep_its_unit() {
     let read =
         Collected::from_files(&[("DATPREIS.001", DATPREIS.as_bytes()), ("DATANORM.001", FOUR.as_bytes())]).unwrap();

@@ -34,6 +34,9 @@ fn separators_wrapping_and_encoding_change_nothing() {
     for bytes in [wrapped.as_bytes(), &latin, other_signs.as_bytes(), PRICAT.split_once('\n').unwrap().1.as_bytes()] {
         assert_eq!(values(&read_bytes(bytes)), values(&read(PRICAT)));
     }
+    for line_end in ["\r\n", "\r", "  \n", "~"] {
+        assert_eq!(values(&read(&INVENTORY.replace('\n', line_end))), values(&read(INVENTORY)));
+    }
 }
 
 #[test]
