@@ -151,7 +151,7 @@ impl Session {
             }
             // The run ends rejected as asked, so the command has succeeded.
             RunsCommand::Reject(decision) => {
-                drop(self.report(operations.reject(id(&decision)?, &decision.reason)?, false)?)
+                self.report(operations.reject(id(&decision)?, &decision.reason)?, false)?;
             }
         }
         Ok(ExitCode::SUCCESS)

@@ -1,0 +1,72 @@
+use super::*;
+
+const CATALOGUE: &str = "sku,brand,mpn,gtin,price,currency\n";
+
+/// The offers of each product, as `supplier/sku:status`.
+fn products(offerline: &Offerline) -> Vec<String> {
+    let mut products = std::collections::BTreeMap::<String, Vec<String>>::new();
+    for offer in offerline.export(&["offers"]) {
+        let member = line(&offer, &["supplier", "sku", "match/status"]).replacen(' ', "/", 1).replace(' ', ":");
+        products.entry(line(&offer, &["product"])).or_default().push(member);
+    }
+    let mut products: Vec<String> = products.into_values().map(|members| members.join(" ")).collect();
+    products.sort();
+    products
+}
+
+#[test]
+fn offers_are_linked_by_gtin_and_then_by_brand_and_part_number() {
+    let offerline = Offerline::local();
+    let acme = "1,,,4006381333931,1.00,EUR\n2,ABB,S201-C16,,2.00,EUR\n3,,,4006381333932,3.00,EUR\n4,Wago,221,96385074,4.00,EUR\n";
+    let bolt = "a,,,04006381333931,1.00,EUR\nb,abb,s201 c16,,2.00,EUR\nc,,,4006381333932,3.00,EUR\nd,Wago,221,036000291452,4.00,EUR\n";
+    offerline.ingest("acme", [CATALOGUE, acme].concat());
+    offerline.ingest("bolt", [CATALOGUE, bolt].concat());
+    offerline.ingest("cord", [CATALOGUE, "x,Wago,221,,4.00,EUR\n"].concat());
+    let alone = ["acme/3:new", "acme/4:new", "bolt/c:new", "bolt/d:new", "cord/x:review"];
+    assert_eq!(products(&offerline), [&["acme/1:new bolt/a:auto", "acme/2:new bolt/b:auto"], &alone[..]].concat());
+}
+
+#[test]
+fn a_corrected_gtin_moves_the_offer_and_leaves_no_trace() {
+    let offerline = Offerline::local();
+    let with_gtin = |source, gtin| offerline.ingest(source, format!("{CATALOGUE}1,,,{gtin},1.00,EUR\n"));
+    with_gtin("acme", "4006381333931");
+    with_gtin("bolt", "4006381333931");
+    with_gtin("acme", "96385074");
+    assert_eq!(products(&offerline), ["acme/1:new", "bolt/1:auto"]);
+    with_gtin("bolt", "96385074");
+    with_gtin("cord", "4006381333931");
+    assert_eq!(products(&offerline), ["acme/1:new bolt/1:auto", "cord/1:new"]);
+}
+
+#[test]
+fn matching_that_was_put_off_is_done_by_the_next_command() {
+    let offerline = Offerline::local();
+    offerline.write("acme.csv", [CATALOGUE, "1,,,4006381333931,1.00,EUR\n"].concat());
+    offerline.json(&["ingest", "acme.csv", "--no-match"]);
+    assert_eq!(products(&offerline), ["acme/1:-"]);
+    offerline.json(&["ingest", "acme.csv", "--source", "bolt"]);
+    assert_eq!(products(&offerline), ["acme/1:new bolt/1:auto"]);
+    assert_eq!(offerline.list(&["jobs"]), [] as [Value; 0]);
+}
+
+#[test]
+fn compare_ranks_by_the_price_of_one_and_leaves_out_stale_and_expired_prices() {
+    let offerline = Offerline::local();
+    offerline.apply("[tenants.default.sources.quiet]\nexpected_every = '1ms'");
+    offerline.ingest("acme", "sku,gtin,price,currency\nA1,4006381333931,0.50,EUR\n");
+    offerline.ingest("bolt", "sku,gtin,price per 100,currency\nB1,4006381333931,45.00,EUR\n");
+    offerline.ingest("past", "sku,gtin,price,currency,valid to\nP1,4006381333931,0.20,EUR,2020-01-31\n");
+    offerline.ingest("quiet", "sku,gtin,price,currency\nQ1,4006381333931,0.10,EUR\n");
+    for name in ["A1", "4006381333931"] {
+        let comparison = &offerline.list(&["compare", name])[0];
+        let quotes = |list: &str, paths| lines(comparison[list].as_array().unwrap(), paths);
+        assert_eq!(quotes("offers", &["supplier", "unit_price", "cheapest"]), ["bolt 0.45 true", "acme 0.50 false"]);
+        assert_eq!(quotes("left_out", &["supplier", "why"]), ["past expired", "quiet stale"]);
+    }
+    assert_eq!(lines(&offerline.list(&["sources"]), &["source", "stale"])[2..], ["past false", "quiet true"]);
+
+    offerline.ingest("yank", "sku,gtin,price,currency\nY1,4006381333931,0.30,USD\n");
+    let text = offerline.text(&["compare"]);
+    assert!(text.contains("different or unknown currencies") && !text.contains("cheapest"), "{text}");
+}
