@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use offerline_domain::{Coverage, Currency};
 
 use crate::document::Document;
-use crate::{Layout, Mapping, ReadError, Sink, catalogues};
+use crate::{Layout, Mapping, ReadError, Sink, catalogues, tables};
 
 /// One file of a delivery.
 pub trait Input {
@@ -49,14 +49,32 @@ pub fn read(inputs: &[&dyn Input], options: ReadOptions<'_>, sink: &mut dyn Sink
     let mut documents = Vec::new();
     for (file, input) in (0..=u16::MAX).zip(inputs) {
         let unpacked = Document::all_in(*input, file, options.scratch)?;
+        if unpacked.is_empty() {
+            return Err(ReadError::refused(input.name(), "the archive holds no data file"));
+        }
         reading.sections.push(unpacked.iter().filter_map(|document| document.member.clone()).collect());
         documents.extend(unpacked);
     }
-    let kind_of = |document: &Document<'_>| catalogues::detect(document.head());
-    let Some(kind) = documents.iter().find_map(kind_of) else {
-        return Err(ReadError::Refused("no reader knows this format".into()));
+    let kinds: Vec<_> = documents.iter().map(|document| catalogues::detect(document.head())).collect();
+    // A mapping that says where the records are asks for XML by path, whatever else the file is.
+    let Some(kind) = kinds.iter().copied().flatten().next().filter(|_| options.mapping.records.is_none()) else {
+        tables::read(&documents, options, sink, &mut reading)?;
+        return Ok(reading);
     };
-    let of_kind: Vec<_> = documents.iter().filter(|document| kind_of(document) == Some(kind)).collect();
+    let mut of_kind = Vec::new();
+    for (document, its_kind) in documents.iter().zip(kinds) {
+        match its_kind {
+            _ if its_kind == Some(kind) => of_kind.push(document),
+            None if document.member.is_some() => {
+                reading.notes.push(format!("{} was not read: it is not part of the catalogue", document.name))
+            }
+            _ => {
+                return Err(
+                    document.refuse("is not in the format of the delivery's other files; give it a source of its own")
+                );
+            }
+        }
+    }
     catalogues::read(kind, &of_kind, options, sink, &mut reading)?;
     Ok(reading)
 }

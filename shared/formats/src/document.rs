@@ -96,11 +96,15 @@ impl<'a> Document<'a> {
         Ok(file)
     }
 
+    pub(crate) fn max_unpacked_bytes(&self) -> u64 {
+        self.max_bytes
+    }
+
     pub(crate) fn is_zip(&self) -> bool {
         self.head.starts_with(b"PK\x03\x04") || self.head.starts_with(b"PK\x05\x06")
     }
 
-    pub(crate) fn as_zip(&self) -> Result<ZipArchive<File>, ReadError> {
+    fn as_zip(&self) -> Result<ZipArchive<File>, ReadError> {
         ZipArchive::new(self.to_file()?).map_err(|error| self.refuse(format_args!("is damaged or cut off: {error}")))
     }
 

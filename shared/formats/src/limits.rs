@@ -21,3 +21,9 @@ pub const COLUMNS: usize = 4096;
 pub const EXCERPT_CHARS: usize = 300;
 /// How much of a document its format is chosen by.
 pub const HEAD_BYTES: usize = 64 << 10;
+/// An XLS file, which is read whole.
+pub const XLS_BYTES: u64 = 128 << 20;
+/// A part of a workbook that is read whole: an XLSX file's shared strings, or all of an ODS file's content.
+pub const WORKBOOK_PART_BYTES: u64 = 512 << 20;
+/// The cells of an ODS file, counting the empty ones between the others.
+pub const ODS_CELLS: u64 = 10_000_000;

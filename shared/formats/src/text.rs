@@ -11,6 +11,10 @@ use crate::limits;
 /// The encoding of text that starts with `head`: its byte order mark's, else the declared one, else the likeliest.
 pub fn encoding_of(head: &[u8], declared: Option<&'static Encoding>) -> &'static Encoding {
     Encoding::for_bom(head).map(|(encoding, _)| encoding).or(declared).unwrap_or_else(|| {
+        // The detector would say the same, a hundred times more slowly.
+        if !simdutf8::compat::from_utf8(head).is_err_and(|error| error.error_len().is_some()) {
+            return encoding_rs::UTF_8;
+        }
         let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
         detector.feed(head, false);
         detector.guess(None, Utf8Detection::Allow)

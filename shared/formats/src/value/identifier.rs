@@ -1,10 +1,23 @@
+use std::borrow::Cow;
+
 use offerline_domain::{OfferKey, Text};
+use unicode_normalization::UnicodeNormalization;
 
 use super::{ValueError, is_error_cell, trim};
 
 /// Trimmed text, or `None` if nothing is left.
 pub fn text(text: &str) -> Option<Text> {
-    Some(trim(text)).filter(|text| !text.is_empty()).map(Text::new)
+    Some(trim(&tidy(text))).filter(|text| !text.is_empty()).map(Text::new)
+}
+
+/// Text that looks the same is the same: no-break spaces become spaces, separate accents join their letters, NULs go.
+pub fn tidy(text: &str) -> Cow<'_, str> {
+    let bytes = text.as_bytes();
+    // The usual combining accents start with 0xCC, and a no-break space is C2 A0.
+    if !memchr::memchr3_iter(0, 0xC2, 0xCC, bytes).any(|at| bytes[at] != 0xC2 || bytes[at + 1] == 0xA0) {
+        return Cow::Borrowed(text);
+    }
+    text.nfc().filter(|c| *c != '\0').map(|c| if c == '\u{A0}' { ' ' } else { c }).collect()
 }
 
 /// Reads a SKU, GTIN or MPN. It stays text, less the `="0017"` or `'0017` that keeps a spreadsheet from making it a number.
@@ -26,7 +39,8 @@ pub fn identifier(text: &str) -> Result<Option<Text>, ValueError> {
             text,
         ));
     }
-    Ok((!text.is_empty()).then(|| Text::new(text)))
+    // A NUL inside an identifier is damage, which `key` refuses.
+    Ok(if text.trim_end_matches('\0').contains('\0') { Some(text.into()) } else { self::text(text) })
 }
 
 fn is_rounded(text: &str) -> bool {

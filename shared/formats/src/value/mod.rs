@@ -11,7 +11,7 @@ mod stock;
 
 pub use currency::{currency, currency_in};
 pub use date::{DateOrder, date, date_order, date_with, delivery_term};
-pub use identifier::{identifier, key, text};
+pub use identifier::{identifier, key, text, tidy};
 pub use number::{DecimalMark, Spelling, amount, number, spelling};
 pub use price::{basis, percent, price};
 pub use stock::{flag, stock};

@@ -6,6 +6,10 @@ use super::{DecimalMark, ValueError, folded, is_among, is_dash, is_error_cell, m
 const YES: &str = "1|yes|y|true|x|да|истина|так|ja|j|wahr|oui|o|vrai";
 const NO: &str = "0|no|n|false|нет|ложь|ні|nein|falsch|non|faux";
 
+/// The supplier declines to say. WooCommerce writes `parent` where a variation has no stock of its own.
+const UNKNOWN: &str =
+    "unknown|call|ask|tba|tbc|parent|уточняите|уточнять|уточнить|звоните|уточнюите|unbekannt|nous consulter";
+
 /// Tried first, since most of these hold a word of [`AVAILABLE`].
 const UNAVAILABLE: &str = "out of stock|outofstock|no stock|not in stock|not available|unavailable|sold out|soldout|backorder|\
     back order|backordered|onbackorder|preorder|pre order|to order|on order|on request|discontinued|expected|coming soon|soon|none|nil|\
@@ -28,6 +32,9 @@ pub fn stock(text: &str, mark: Option<DecimalMark>) -> Result<Option<Quantity>, 
     }
     let unreadable = || ValueError::expected("a stock count or availability", text);
     let Some((before, numeral, after)) = Numeral::within(text) else {
+        if is_among(&folded(text), UNKNOWN) {
+            return Ok(None);
+        }
         return availability(text).map(Some).ok_or_else(unreadable);
     };
     let count = numeral.value(mark, text)?;

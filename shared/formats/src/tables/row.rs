@@ -1,0 +1,105 @@
+use std::ops::Range;
+
+use crate::value;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Text,
+    /// Stored as a number, so its decimal mark is a point whatever the column's text cells use.
+    Number,
+    /// A key or element that this record does not have.
+    Absent,
+}
+
+#[derive(Clone, Debug)]
+struct Cell {
+    span: Range<u32>,
+    kind: Kind,
+    /// Its value is that of a cell above, which it is merged with.
+    is_merged: bool,
+}
+
+/// One row of any table. A reader fills the same one again and again.
+#[derive(Clone, Debug, Default)]
+pub struct Row {
+    pub number: u32,
+    /// Why the row cannot be trusted, if the reader already knows.
+    pub fault: Option<String>,
+    /// It is the last of a text file and has no line end.
+    pub is_unterminated: bool,
+    text: String,
+    cells: Vec<Cell>,
+}
+
+impl Row {
+    /// Empties the row. `text` is what [`Row::push_span`] refers to.
+    pub fn start(&mut self, number: u32, text: &str) {
+        (self.number, self.fault, self.is_unterminated) = (number, None, false);
+        self.cells.clear();
+        self.text.clear();
+        self.text.push_str(text);
+    }
+
+    pub fn push_span(&mut self, span: Range<usize>) {
+        self.cells.push(Cell { span: span.start as u32..span.end as u32, kind: Kind::Text, is_merged: false });
+    }
+
+    pub fn push(&mut self, text: &str, kind: Kind) {
+        self.set(self.cells.len(), text, kind, false);
+    }
+
+    /// Sets a cell, adding empty ones before it as needed.
+    pub fn set(&mut self, column: usize, text: &str, kind: Kind, is_merged: bool) {
+        self.widen(column + 1, Kind::Text);
+        let start = self.text.len() as u32;
+        self.text.push_str(text);
+        self.cells[column] = Cell { span: start..self.text.len() as u32, kind, is_merged };
+    }
+
+    pub fn widen(&mut self, width: usize, kind: Kind) {
+        self.cells.resize(width.max(self.cells.len()), Cell { span: 0..0, kind, is_merged: false });
+    }
+
+    pub fn width(&self) -> usize {
+        self.cells.len()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.text.len() + self.cells.len() * size_of::<Cell>()
+    }
+
+    /// A cell's trimmed text. Past the row's end it is empty.
+    pub fn get(&self, column: usize) -> &str {
+        self.cells
+            .get(column)
+            .map_or("", |cell| value::trim(&self.text[cell.span.start as usize..cell.span.end as usize]))
+    }
+
+    /// [`Row::get`], but empty for a cell that only continues the one above.
+    pub fn own(&self, column: usize) -> &str {
+        if self.cells.get(column).is_some_and(|cell| cell.is_merged) { "" } else { self.get(column) }
+    }
+
+    pub fn kind(&self, column: usize) -> Kind {
+        self.cells.get(column).map_or(Kind::Text, |cell| cell.kind)
+    }
+
+    /// The cells that hold a value of their own.
+    pub fn filled(&self) -> impl Iterator<Item = (usize, &str)> {
+        (0..self.width()).map(|column| (column, self.own(column))).filter(|(_, text)| !text.is_empty())
+    }
+
+    /// Writes all that the row holds, for a fingerprint where there are no raw bytes.
+    pub fn write_to(&self, bytes: &mut Vec<u8>) {
+        for (column, cell) in self.cells.iter().enumerate() {
+            // UTF-8 never uses these bytes, so no text can pass for the end of a cell.
+            bytes.extend(self.get(column).as_bytes());
+            bytes.push(0xF8 + 2 * cell.kind as u8 + u8::from(cell.is_merged));
+        }
+    }
+
+    pub fn excerpt(&self) -> String {
+        let cells: Vec<_> = (0..self.width()).map(|column| self.get(column)).collect();
+        crate::text::excerpt(&cells.join(" | "))
+    }
+}
