@@ -81,6 +81,10 @@ impl Layout {
         })
     }
 
+    pub(crate) fn optional_labels(&self) -> impl Iterator<Item = &str> {
+        self.tables.iter().flatten().filter(|column| column.is_optional).map(|column| column.label.as_str())
+    }
+
     pub(crate) fn add_table(&mut self, columns: Vec<KnownColumn>) {
         let names =
             |table: &[KnownColumn]| table.iter().map(|column| (column.label.clone(), column.field)).collect::<Vec<_>>();

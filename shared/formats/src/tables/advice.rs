@@ -19,6 +19,10 @@ pub fn for_ambiguity(value: &str, is_date: bool) -> String {
     format!(", and no other value in the file settles it. {PREFACE}{setting}")
 }
 
+pub fn for_records(path: &str) -> String {
+    format!("{PREFACE}records = {}", serde_json::Value::from(path.trim_start_matches('/')))
+}
+
 /// A mapping guessed from the values, with the first value of each column to check it by.
 pub fn for_columns(sample: &Sample) -> Option<String> {
     let width = sample.rows.iter().map(|row| row.filled().count()).max().filter(|width| *width >= 2)?;

@@ -86,11 +86,10 @@ impl<'a> Cells<'a> {
         if let Some(column) = self.plan.all(Field::Id).chain(others).find(is_given) {
             return Ok(Some((key(self.row.get(column), column)?, KeySource::Column(column))));
         }
-        let parts: Vec<_> = match self.get(Field::Handle) {
-            "" if self.filled(Field::Name).next().is_none() => return Ok(None),
-            "" => self.filled(Field::Brand).chain(self.filled(Field::Name)).chain(self.variants()).collect(),
-            handle => [handle].into_iter().chain(self.variants()).collect(),
-        };
+        let names = if self.get(Field::Handle).is_empty() { Field::Name } else { Field::Handle };
+        let Some(name) = self.filled(names).next() else { return Ok(None) };
+        let brand = self.filled(Field::Brand).filter(|brand| !name.contains(brand));
+        let parts: Vec<_> = brand.chain(self.filled(names)).chain(self.variants()).collect();
         let column = self.plan.first(Field::Name).unwrap_or_default();
         Ok(Some((key(&derived_sku(&parts), column)?, KeySource::NameAndVariant)))
     }

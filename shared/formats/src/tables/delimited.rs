@@ -115,7 +115,7 @@ impl Source for Delimited<'_> {
             is_whole,
             separator: Some(self.separator),
             encoding: Some(self.lines.encoding()),
-            paths: None,
+            ..Sample::default()
         })
     }
 

@@ -10,6 +10,7 @@ use super::records::{Record, Splitter};
 use crate::document::Document;
 use crate::{Mapping, ReadError, text};
 
+#[derive(Clone, Copy)]
 pub struct Lines<'a> {
     pub document: &'a Document<'a>,
     encoding: &'static Encoding,
@@ -38,6 +39,11 @@ impl<'a> Lines<'a> {
     pub fn open(&self) -> Result<Box<dyn Read + 'a>, ReadError> {
         let bytes = self.document.open()?;
         Ok(if self.encoding() == self.encoding { bytes } else { text::decoded(bytes, self.encoding) })
+    }
+
+    /// All of the text, as UTF-8.
+    pub fn open_decoded(&self) -> Result<Box<dyn Read + 'a>, ReadError> {
+        Ok(text::decoded(self.document.open()?, self.encoding))
     }
 
     pub fn split(

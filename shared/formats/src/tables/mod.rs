@@ -15,6 +15,7 @@ mod records;
 mod row;
 mod source;
 mod table;
+mod tree;
 mod triage;
 mod workbook;
 
@@ -22,6 +23,7 @@ use delimited::Delimited;
 use lines::Lines;
 use source::{SAMPLE_BYTES, SAMPLE_ROWS, Sample, Source, read_table};
 use table::Context;
+use tree::{Syntax, Tree};
 use workbook::Workbook;
 
 use crate::document::Document;
@@ -152,8 +154,15 @@ impl Pass<'_> {
         if self.options.mapping.encoding.is_none() && start.matches(|c: char| c < '\t').count() * 50 > start.len() {
             return no_table("is not text, a spreadsheet, or a zip or gzip archive");
         }
-        let lines = Lines::new(document, self.options.mapping, self.is_careful)?;
-        self.read_source(&mut Delimited::new(lines, self.options.mapping)?, &document.name, place)
+        let syntax = Syntax::of(value::trim(&head));
+        // JSON is decoded as a whole, so its encoding cannot be found out row by row.
+        let lines = Lines::new(document, self.options.mapping, self.is_careful || syntax == Some(Syntax::Json))?;
+        match syntax {
+            Some(syntax) => {
+                self.read_source(&mut Tree::new(lines, syntax, self.options, self.is_careful)?, &document.name, place)
+            }
+            None => self.read_source(&mut Delimited::new(lines, self.options.mapping)?, &document.name, place),
+        }
     }
 
     fn read_source(&mut self, source: &mut dyn Source, name: &str, place: Place) -> Result<(), Stop> {

@@ -200,7 +200,7 @@ impl OfferBuilder {
         let characteristics = &mut self.offer.description.characteristics;
         for column in &cells.plan.characteristics {
             let text = cells.row.get(column.index);
-            if let Some(value) = value::text(text).filter(|_| text != "Default Title") {
+            if let Some(value) = value::text(&value::tidy(text)).filter(|_| text != "Default Title") {
                 let name = column
                     .name_column
                     .and_then(|names| value::text(cells.row.get(names)))

@@ -1,3 +1,4 @@
+use std::fmt::Write;
 use std::ops::Range;
 
 use crate::value;
@@ -102,4 +103,16 @@ impl Row {
         let cells: Vec<_> = (0..self.width()).map(|column| self.get(column)).collect();
         crate::text::excerpt(&cells.join(" | "))
     }
+}
+
+/// Writes a double as a spreadsheet shows it, with zeros before a whole number up to `padding` digits.
+pub fn write_number(text: &mut String, number: f64, padding: usize) {
+    let _ = match number.abs() {
+        // From here up a double has lost digits, and the exponent says so to whoever reads an identifier.
+        1e15.. => text.write_str(&format!("{number:E}").replace('E', "E+")),
+        ..1e-10 => text.write_str("0"),
+        _ if number.fract() == 0.0 => write!(text, "{number:0padding$}"),
+        // Past 15 digits is rounding noise: 19.989999999999995 is 19.99.
+        _ => write!(text, "{}", format!("{number:.14e}").parse().unwrap_or(number)),
+    };
 }

@@ -1,6 +1,7 @@
 //! What CSV files, sheets, JSON and XML have in common: they are rows under a header.
 
 use encoding_rs::Encoding;
+use offerline_domain::Currency;
 
 use super::columns::{Column, Doubt, Header, Heading, assign};
 use super::notation::Notation;
@@ -24,6 +25,8 @@ pub struct Sample {
     pub encoding: Option<&'static Encoding>,
     /// In JSON and XML, the paths that stand for a header.
     pub paths: Option<Vec<Heading>>,
+    /// One that is stated outside the rows, for all of them.
+    pub currency: Option<Currency>,
 }
 
 impl Sample {
@@ -83,7 +86,9 @@ pub fn read_table(
         return Err(Stop::NoTable { cause: "is empty".to_owned(), advice: None });
     }
     let header = match &sample.paths {
-        Some(paths) => Some(Header::of_headings(paths.clone(), options.mapping)),
+        Some(paths) => {
+            Some(Header { currency: sample.currency.clone(), ..Header::of_headings(paths.clone(), options.mapping) })
+        }
         None => Header::find(&sample.rows, options.mapping, options.currency),
     };
     let Some(Header { headings, last_row, currency, .. }) = header else {
@@ -125,9 +130,7 @@ pub fn read_table(
     if reading.format.is_empty() {
         reading.format = shop.map_or(source.format(), |(_, shop)| shop).to_owned();
     }
-    if let Some(cause) = source.truncation() {
-        reading.truncated = Some(format!("{} {cause}", context.name));
-    }
+    reading.truncated = source.truncation().or(reading.truncated.take());
     reading.layout.add_table(known_columns(&columns, &notation, sample.paths.is_some()));
     Ok(())
 }

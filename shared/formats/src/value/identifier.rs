@@ -7,7 +7,7 @@ use super::{ValueError, is_error_cell, trim};
 
 /// Trimmed text, or `None` if nothing is left.
 pub fn text(text: &str) -> Option<Text> {
-    Some(trim(&tidy(text))).filter(|text| !text.is_empty()).map(Text::new)
+    Some(trim(text)).filter(|text| !text.is_empty()).map(Text::new)
 }
 
 /// Text that looks the same is the same: no-break spaces become spaces, separate accents join their letters, NULs go.
@@ -40,7 +40,7 @@ pub fn identifier(text: &str) -> Result<Option<Text>, ValueError> {
         ));
     }
     // A NUL inside an identifier is damage, which `key` refuses.
-    Ok(if text.trim_end_matches('\0').contains('\0') { Some(text.into()) } else { self::text(text) })
+    Ok(if text.trim_end_matches('\0').contains('\0') { Some(text.into()) } else { self::text(&tidy(text)) })
 }
 
 fn is_rounded(text: &str) -> bool {

@@ -79,7 +79,7 @@ pub fn assign(
 }
 
 fn recognised(index: usize, mut heading: Heading, rows: &[Row]) -> Column {
-    let suits = |meaning: &&Meaning| !meaning.is_doubtful || Values::of(rows, index).suit(meaning.field);
+    let suits = |meaning: &&Meaning| !meaning.is_doubtful || Values::of(rows, index).bear_out(**meaning);
     let meaning = heading.meanings.iter().find(suits).copied();
     let field = if heading.label.is_empty() { Field::Ignored } else { Field::Characteristic };
     if heading.label.is_empty() {

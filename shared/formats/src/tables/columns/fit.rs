@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use offerline_domain::{Number, Quantity};
 
 use super::header::is_numeric;
-use super::vocabulary::{Tag, words_of};
+use super::heading::UNLISTED;
+use super::vocabulary::{Meaning, Tag, words_of};
 use crate::Field;
 use crate::tables::row::Row;
 use crate::value::{self, DateOrder, DecimalMark};
@@ -41,6 +42,17 @@ impl<'a> Values<'a> {
 
     fn some_and_mostly(&self, passes: impl Fn(&str) -> bool) -> bool {
         self.count() > 0 && self.mostly(passes)
+    }
+
+    /// Whether a header that may mean something else means this.
+    pub fn bear_out(&self, meaning: Meaning) -> bool {
+        let are_flags = || self.count() > 0 && self.0.iter().all(|text| matches!(*text, "0" | "1"));
+        match meaning.field {
+            // A warehouse can have nothing in the first rows, but an empty `Quantity` is for the buyer to fill in.
+            Field::Stock if self.count() == 0 => meaning.rank == UNLISTED,
+            field if field.is_price() && are_flags() => false,
+            field => self.suit(field),
+        }
     }
 
     pub fn suit(&self, field: Field) -> bool {

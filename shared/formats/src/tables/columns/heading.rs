@@ -30,6 +30,8 @@ pub struct Heading {
     pub meanings: Vec<Meaning>,
     /// In JSON and XML, the path of the element whose prices a currency or tier applies to.
     pub scope: String,
+    /// The length of `param/` in `param/Colour`, which is not part of the name.
+    pub prefix_bytes: usize,
     words: Vec<Word>,
 }
 
@@ -75,10 +77,11 @@ impl Heading {
 
     /// Splits `Weight (kg)` or `Вес, кг` into the name and the unit.
     pub fn name_and_unit(&self) -> (&str, Option<&str>) {
-        let bracketed = self.label.strip_suffix([')', ']']).and_then(|rest| rest.rsplit_once(['(', '[']));
-        match bracketed.or_else(|| self.label.rsplit_once(',')).map(|(name, unit)| (name.trim(), unit.trim())) {
+        let label = &self.label[self.prefix_bytes..];
+        let bracketed = label.strip_suffix([')', ']']).and_then(|rest| rest.rsplit_once(['(', '[']));
+        match bracketed.or_else(|| label.rsplit_once(',')).map(|(name, unit)| (name.trim(), unit.trim())) {
             Some((name, unit)) if !name.is_empty() && (1..=6).contains(&unit.chars().count()) => (name, Some(unit)),
-            _ => (&self.label, None),
+            _ => (label, None),
         }
     }
 

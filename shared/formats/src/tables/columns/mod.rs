@@ -9,5 +9,5 @@ mod vocabulary;
 pub use assign::{Column, Doubt, assign};
 pub use fit::{Values, is_code};
 pub use header::{HEADER_SEARCH_ROWS, Header, is_numeric};
-pub use heading::Heading;
-pub use vocabulary::{Tag, Word, words_of};
+pub use heading::{Heading, UNLISTED};
+pub use vocabulary::{Meaning, Tag, Word, words_of};

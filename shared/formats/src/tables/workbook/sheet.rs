@@ -10,7 +10,7 @@ use calamine::{Data, DataRef, Dimensions, Reader, Sheets, Style};
 use super::guarded;
 use crate::document::Document;
 use crate::limits;
-use crate::tables::row::{Kind, Row};
+use crate::tables::row::{Kind, Row, write_number};
 use crate::tables::{Source, Stop};
 
 pub struct Sheet<'a> {
@@ -160,10 +160,10 @@ impl Rows<'_> {
 fn write_cell(text: &mut String, value: &DataRef<'_>, padding: usize) -> Kind {
     let _ = match value {
         DataRef::Int(number) => write!(text, "{number:0padding$}"),
-        // From here up a double has lost digits, and the exponent says so to whoever reads an identifier.
-        DataRef::Float(number) if number.abs() >= 1e15 => text.write_str(&format!("{number:E}").replace('E', "E+")),
-        DataRef::Float(number) if number.fract() == 0.0 => write!(text, "{number:0padding$}"),
-        DataRef::Float(number) => write!(text, "{}", without_noise(*number)),
+        DataRef::Float(number) => {
+            write_number(text, *number, padding);
+            Ok(())
+        }
         DataRef::String(string) | DataRef::DateTimeIso(string) | DataRef::DurationIso(string) => text.write_str(string),
         DataRef::SharedString(string) => text.write_str(string),
         DataRef::Bool(flag) => write!(text, "{flag}"),
@@ -175,9 +175,4 @@ fn write_cell(text: &mut String, value: &DataRef<'_>, padding: usize) -> Kind {
         DataRef::Empty => Ok(()),
     };
     if matches!(value, DataRef::Int(_) | DataRef::Float(_)) { Kind::Number } else { Kind::Text }
-}
-
-/// Rounds to the 15 digits that a spreadsheet shows, so that 19.989999999999995 is 19.99.
-fn without_noise(number: f64) -> f64 {
-    if number.abs() < 1e-10 { 0.0 } else { format!("{number:.14e}").parse().unwrap_or(number) }
 }
