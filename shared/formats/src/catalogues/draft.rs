@@ -21,7 +21,7 @@ pub(super) struct Context(pub u64);
 
 impl Context {
     pub fn new(format: &str, options: ReadOptions<'_>) -> Self {
-        Self(READER_VERSION).with(format).with(options.currency.map_or("", Currency::as_str))
+        Self(READER_VERSION).with(format).with(&format!("{:?} {:?}", options.currency, options.mapping.decimal_mark))
     }
 
     pub fn with(self, text: &str) -> Self {

@@ -6,6 +6,7 @@ use offerline_domain::{Currency, DeliveryTerm, Fields, Forecast, MediaKind, Offe
 use super::draft::{self, At, Context, Draft, Parsed, Verdict, state_text};
 use super::xml::{Element, XmlReader};
 use crate::document::Document;
+use crate::value::ValueError;
 use crate::{ReadError, ReadOptions, Reading, Sink, value};
 
 const CHARACTERISTICS: [&str; 11] = [
@@ -45,8 +46,7 @@ pub(super) fn read(
     while xml.advance()? {
         if matches!(xml.name(), "item" | "entry") {
             let place = document.place(xml.line());
-            draft
-                .read_element(&mut xml, place, context, sink, |item, draft| Ok(parse(item, options.currency, draft)))?;
+            draft.read_element(&mut xml, place, context, sink, |item, draft| Ok(parse(item, options, draft)))?;
         }
     }
     reading.note_truncation(xml.truncated());
@@ -58,11 +58,11 @@ fn get<'a>(item: Element<'a>, name: &str) -> Option<&'a str> {
     item.all(name).min_by_key(|element| (element.text().is_empty(), !element.has_prefix())).map(Element::text)
 }
 
-fn parse(item: Element<'_>, currency: Option<&Currency>, draft: &mut Draft) -> Parsed<Verdict> {
+fn parse(item: Element<'_>, options: ReadOptions<'_>, draft: &mut Draft) -> Parsed<Verdict> {
     draft.set_key(get(item, "id").or_else(|| get(item, "guid")).unwrap_or_default(), "id")?;
     let offer = &mut draft.offer;
     describe(item, offer);
-    read_prices(item, currency, offer)?;
+    read_prices(item, options, offer)?;
     read_stock(item, offer)?;
     offer.terms.pack_size = draft::amount(get(item, "multipack"), "multipack")?;
     offer.terms.min_order = draft::amount(get(item, "min_order_quantity"), "min_order_quantity")?;
@@ -108,16 +108,16 @@ fn describe(item: Element<'_>, offer: &mut Offer) {
     }));
 }
 
-fn read_prices(item: Element<'_>, currency: Option<&Currency>, offer: &mut Offer) -> Parsed {
+fn read_prices(item: Element<'_>, options: ReadOptions<'_>, offer: &mut Offer) -> Parsed {
     let Some(text) = get(item, "price") else { return Ok(()) };
     offer.stated |= Fields::PRICES;
-    let currency = draft::currency(get(item, "currency"), currency, "currency")?;
-    let regular = draft::price(text, currency.as_ref(), "price")?;
+    let currency = draft::currency(get(item, "currency"), options.currency, "currency")?;
+    let regular = price(text, options, currency.as_ref()).at("price")?;
     let currency = regular.as_ref().map_or(currency, |price| price.currency.clone());
     let prices = &mut offer.terms.prices;
     prices.extend(regular);
     let further = |text: Option<&str>, field| {
-        let price = draft::price(text.unwrap_or_default(), currency.as_ref(), field);
+        let price = price(text.unwrap_or_default(), options, currency.as_ref()).at(field);
         price.map(|price| price.filter(|price| price.amount.is_some()))
     };
     if let Some(sale) = further(get(item, "sale_price"), "sale_price")? {
@@ -131,6 +131,15 @@ fn read_prices(item: Element<'_>, currency: Option<&Currency>, offer: &mut Offer
         prices.extend(further(tier.value("price"), "bulk_price")?.map(|price| Price { min_quantity, ..price }));
     }
     Ok(())
+}
+
+/// Shops write prices here as they show them, so `15.000` is a fraction only in a currency with three decimals.
+fn price(text: &str, options: ReadOptions<'_>, currency: Option<&Currency>) -> Result<Option<Price>, ValueError> {
+    value::price(text, options.mapping.decimal_mark, currency).or_else(|error| {
+        let decimals = |price: &Price| iso_currency::Currency::from_code(price.currency.as_ref()?.as_str())?.exponent();
+        let as_fraction = value::price(text, draft::mark_of(text), currency)?;
+        as_fraction.filter(|price| decimals(price) == Some(3)).map(Some).ok_or(error)
+    })
 }
 
 fn read_stock(item: Element<'_>, offer: &mut Offer) -> Parsed {

@@ -6,6 +6,7 @@ use super::draft::{self, At, Context, Draft, Parsed, Verdict, state_text};
 use super::names::Names;
 use super::xml::{Element, XmlReader};
 use crate::document::Document;
+use crate::value::DecimalMark;
 use crate::{ReadError, ReadOptions, Reading, Sink, value};
 
 /// Elements that are kept as characteristics under their own name.
@@ -18,6 +19,7 @@ struct Shop {
     /// For an offer with no `currencyId`: the shop's only currency, or else the source's.
     currency: Option<Currency>,
     source_currency: Option<Currency>,
+    decimal_mark: Option<DecimalMark>,
     delivery: Option<DeliveryTerm>,
     context: Context,
 }
@@ -56,6 +58,7 @@ impl Shop {
             categories: Names::default(),
             currency: options.currency.cloned(),
             source_currency: options.currency.cloned(),
+            decimal_mark: options.mapping.decimal_mark,
             delivery: None,
             context: Context::new("yml", options),
         };
@@ -176,13 +179,16 @@ impl Shop {
             None => self.currency.clone(),
             named => draft::currency(named, self.source_currency.as_ref(), "currencyId")?,
         };
-        let Some(mut regular) = draft::price(regular.text(), currency.as_ref(), "price")? else { return Ok(()) };
+        let parse = |text: &str, field: &str| {
+            value::price(text, self.decimal_mark.or(draft::mark_of(text)), currency.as_ref()).at(field)
+        };
+        let Some(mut regular) = parse(regular.text(), "price")? else { return Ok(()) };
         regular.vat = element.value("vat").map_or(regular.vat, vat);
         let (vat, prices) = (regular.vat, &mut offer.terms.prices);
         prices.push(regular);
         let mut add = |text: Option<&str>, field: &str, line: Price| -> Parsed {
             // Generators write a zero where there is no such price.
-            let price = draft::price(text.unwrap_or_default(), currency.as_ref(), field)?;
+            let price = parse(text.unwrap_or_default(), field)?;
             let price = price.filter(|price| price.amount.is_some());
             prices.extend(price.map(|Price { amount, currency, .. }| Price { amount, currency, vat, ..line }));
             Ok(())

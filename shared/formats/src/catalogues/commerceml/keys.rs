@@ -8,9 +8,10 @@ use std::collections::HashMap;
 use offerline_domain::Text;
 
 use super::joined::Joined;
-use crate::Layout;
 use crate::catalogues::draft::Parsed;
 use crate::catalogues::shelf::{Digest, digest};
+use crate::mapping::Selector;
+use crate::{Field, Layout, Mapping};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Origin {
@@ -41,6 +42,13 @@ impl KeyRule {
             "commerceml (SKU from {origin}{})",
             if self.marks_variants { " and variant" } else { "" }
         ))
+    }
+
+    pub fn mapped(mapping: &Mapping) -> Option<Self> {
+        let is_id = |(field, selector): (Field, _)| {
+            field == Field::Sku && Selector::find(selector, ["Ид"].into_iter()).is_some()
+        };
+        mapping.named_columns().any(is_id).then_some(Self::BY_ID)
     }
 
     pub fn remembered(layout: &Layout) -> Option<Self> {

@@ -43,7 +43,7 @@ pub(super) fn read(
     for document in documents {
         exchange.add(document, options, sink, reading)?;
     }
-    let remembered = options.remembered.and_then(KeyRule::remembered);
+    let remembered = KeyRule::mapped(options.mapping).or_else(|| options.remembered.and_then(KeyRule::remembered));
     let lists_all =
         exchange.has_full(Role::Offers) || (exchange.has_full(Role::Import) && exchange.has_full(Role::Prices));
     if !lists_all {
@@ -125,7 +125,8 @@ impl Exchange<'_> {
         };
         match self.files.iter().position(|file| file.has_package) {
             Some(index) => Err(documents[index].refuse(format_args!(
-                "names offers by `Ид` only, and this source's SKU is the `Артикул`. Deliver it with the {needed} file"
+                "names offers by `Ид` only, and this source's SKU is the `Артикул`. Deliver it with the {needed} file, \
+                 or map the column `sku` to `Ид`"
             ))),
             None => Ok(()),
         }

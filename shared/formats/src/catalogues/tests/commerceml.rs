@@ -93,6 +93,11 @@ fn changes_without_the_articles_that_key_the_source_are_refused() {
 }
 
 #[test]
+fn a_mapping_can_choose_the_id() {
+    assert_eq!(read_mapped(&[IMPORT, OFFERS], "columns.sku = 'Ид'").skus(), ["p1#m", "p1#l", "p2"]);
+}
+
+#[test]
 fn a_lone_variant_among_changes_keeps_its_key() {
     let count = "<Количество>1</Количество>";
     let before = first(&[&package(&[("p#1", "A", count), ("p#2", "A", count)])]);

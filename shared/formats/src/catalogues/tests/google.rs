@@ -25,6 +25,17 @@ fn atom_is_keyed_by_googles_id_and_not_the_entrys() {
 }
 
 #[test]
+fn three_digits_after_a_point_are_ambiguous_unless_the_currency_or_the_mapping_settles_it() {
+    let priced = |price| ATOM.replace("USD 15", price);
+    assert_eq!(
+        rejected(&read(&priced("59.500 ARS"))),
+        [(2, "009", r#"`price`: "59.500 ARS" can be read in two ways"#)]
+    );
+    assert_eq!(prices(read(&priced("59.500 KWD")).get("009").unwrap()), ["59.500 KWD"]);
+    assert_eq!(prices(read_mapped(&[&priced("59.500 ARS")], "decimal_mark = ','").get("009").unwrap()), ["59500 ARS"]);
+}
+
+#[test]
 fn a_news_feed_is_not_taken_for_one() {
     assert_eq!(crate::catalogues::detect(b"<feed><entry><id>1</id><title>News</title></entry></feed>"), None);
 }

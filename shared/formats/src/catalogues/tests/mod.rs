@@ -19,6 +19,11 @@ fn read_bytes(bytes: &[u8]) -> Collected {
     Collected::from_files(&[("feed", bytes)]).unwrap()
 }
 
+fn read_mapped(texts: &[&str], mapping: &str) -> Collected {
+    let files: Vec<_> = texts.iter().map(|text| ("feed", text.as_bytes())).collect();
+    Collected::default().read(&files, &toml::from_str(mapping).unwrap()).unwrap()
+}
+
 fn refusal(text: &str) -> String {
     Collected::from_files(&[("feed", text.as_bytes())]).unwrap_err().to_string()
 }

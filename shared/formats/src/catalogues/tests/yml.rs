@@ -63,6 +63,12 @@ fn a_bad_offer_is_rejected_with_its_line_and_key_and_the_rest_goes_on() {
 }
 
 #[test]
+fn the_mappings_decimal_mark_settles_an_ambiguous_price() {
+    let read = read_mapped(&[&shop_of("<offer id='a'><price>1,250</price></offer>")], "decimal_mark = '.'");
+    assert_eq!(prices(read.get("a").unwrap()), ["1250"]);
+}
+
+#[test]
 fn categories_may_follow_the_offers_and_may_loop() {
     let feed = "<yml_catalog><shop><offers><offer id='a'><categoryId>2</categoryId></offer></offers><categories>\
         <category id='1' parentId='1'>Top</category><category id='2' parentId='1'>Sub</category></categories></shop></yml_catalog>";
