@@ -26,7 +26,33 @@ fn check_format_version(version: u32) -> Result<()> {
 
 /// Appends a value in the binary form that segments hold.
 pub fn encode<T: Serialize>(value: &T, out: &mut Vec<u8>) {
-    postcard::to_io(value, out).expect("stored types have a known length, and memory takes any write");
+    postcard::serialize_with_flavor(value, Append(out)).expect("stored types have a known length");
+}
+
+/// Postcard's own adapters either own their vector or make a call for each byte.
+struct Append<'a>(&'a mut Vec<u8>);
+
+impl postcard::ser_flavors::Flavor for Append<'_> {
+    type Output = ();
+
+    #[inline]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.0.push(byte);
+        Ok(())
+    }
+
+    #[inline]
+    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        match *bytes {
+            [byte] => self.0.push(byte),
+            _ => self.0.extend_from_slice(bytes),
+        }
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
+    }
 }
 
 pub fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {

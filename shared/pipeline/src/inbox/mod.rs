@@ -34,7 +34,7 @@ impl Pipeline {
         let tenant = key.split('/').next().and_then(|name| name.parse().ok());
         let tenant = tenant.filter(|tenant| path_in_inbox(tenant, key).is_some());
         match tenant.map(|id| Tenant::find(&self.backend, &id)).transpose()?.flatten() {
-            Some(tenant) if tenant.settings.active => self.claim(&tenant.id, key),
+            Some(tenant) if tenant.settings.active => self.claim(&tenant.id, key, false),
             _ => {
                 tracing::info!(key, "not a file in an active tenant's inbox");
                 Ok(None)
@@ -55,6 +55,8 @@ impl Pipeline {
 
     fn sweep_tenant(&self, tenant: TenantId, quiet: Duration) -> SweepReport {
         let started = Instant::now();
+        // A watched folder is swept every second, which is too often to log or to retry.
+        let is_occasional = quiet.is_zero();
         let mut report = SweepReport { tenant: tenant.clone(), found: 0, opened: 0, failed: 0 };
         let mut files = self.backend.drop.list(&blob_names::inbox(&tenant)).unwrap_or_else(|error| {
             tracing::warn!(%tenant, %error, "inbox not listed");
@@ -63,12 +65,12 @@ impl Pipeline {
         });
         let settled_by = self.backend.clock.now() - quiet;
         files.retain(|file| {
-            path_in_inbox(&tenant, &file.key).is_some() && (quiet.is_zero() || file.modified <= settled_by)
+            path_in_inbox(&tenant, &file.key).is_some() && (is_occasional || file.modified <= settled_by)
         });
         files.sort_by_key(|file| file.modified);
         report.found = files.len();
         for file in files {
-            match self.claim(&tenant, &file.key) {
+            match self.claim(&tenant, &file.key, is_occasional) {
                 Ok(run) => report.opened += usize::from(run.is_some()),
                 Err(error) => {
                     tracing::warn!(%tenant, key = file.key, %error, "file left for the next sweep");
@@ -76,20 +78,23 @@ impl Pipeline {
                 }
             }
         }
-        // A folder that is watched is swept every second, mostly for nothing.
-        if quiet.is_zero() || report.opened > 0 {
+        if is_occasional || report.opened > 0 {
             let duration_ms = started.elapsed().as_millis() as u64;
             tracing::info!(%tenant, objects_found = report.found, runs_opened = report.opened, duration_ms, "inbox swept");
         }
         report
     }
 
-    fn claim(&self, tenant: &TenantId, key: &str) -> Result<Option<RunId>> {
+    /// With `retry_now`, the run of a file that is claimed already does not sit out its pause after a failure.
+    fn claim(&self, tenant: &TenantId, key: &str, retry_now: bool) -> Result<Option<RunId>> {
         self.jobs().transact(|outbox| {
             // The claim is read before the file, so that the file seen is never older than the one claimed.
             let claim = get::<Claim>(&self.backend, &Claim::key_of(tenant, key))?;
             let Some(file) = self.backend.drop.stat(key)? else { return Ok(None) };
-            if claim.as_ref().is_some_and(|claim| claim.version == file.version && !claim.filed) {
+            if let Some(claim) = claim.as_ref().filter(|claim| claim.version == file.version && !claim.filed) {
+                if retry_now {
+                    outbox.wake(tenant, runs::job_id(claim.run));
+                }
                 return Ok(None);
             }
             let path = path_in_inbox(tenant, key).unwrap_or(key);

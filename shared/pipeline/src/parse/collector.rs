@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Context;
 use super::changes::Standing;
-use super::shortcut::{Shortcut, Sighting};
+use super::shortcut::Shortcut;
 
 /// What a record says of its key. In the sorter, the offer follows it.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -74,12 +74,9 @@ impl<'a> Collector<'a> {
 
 impl Sink for Collector<'_> {
     fn recognise(&mut self, records: &[(u64, Place)], known: &mut [bool]) {
-        for (&(hash, place), known) in records.iter().zip(known) {
-            let sighting = self.shortcut.sight(Fingerprint::of_record(hash), place);
-            *known = !matches!(sighting, Sighting::Unknown);
-            self.rows.skipped += u64::from(matches!(sighting, Sighting::Repeat));
-            self.recognised += u64::from(matches!(sighting, Sighting::First));
-        }
+        let sightings = self.shortcut.sight(records, known);
+        self.rows.skipped += sightings.repeats;
+        self.recognised += sightings.first;
     }
 
     fn offer(&mut self, place: Place, fingerprint: Option<u64>, key: &OfferKey, offer: &Offer) -> io::Result<()> {

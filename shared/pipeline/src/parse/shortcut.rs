@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 use std::hash::{BuildHasherDefault, Hasher};
+use std::hint::black_box;
 
-use hashbrown::HashTable;
 use offerline_formats::Place;
 use offerline_ports::{Error, Result};
 use offerline_records::slot::Fingerprint;
 use offerline_records::sorted::{Cursor, Entry, Merge, SegmentCursor};
+
+const BATCH: usize = 64;
 
 /// One entry of the baseline's layers.
 #[derive(Clone, Copy)]
@@ -18,18 +20,66 @@ struct Known {
     seen: Place,
 }
 
-/// Holds about 26 bytes for each offer, and none of their values.
+/// Holds about 28 bytes for each offer, and none of their values.
 #[derive(Default)]
 pub struct Shortcut {
     /// By ordinal, counted through the layers from the oldest.
     known: Vec<Known>,
-    by_fingerprint: HashTable<u32>,
+    by_fingerprint: Ordinals,
 }
 
-pub enum Sighting {
-    Unknown,
-    First,
-    Repeat,
+/// A hash table from fingerprints to ordinals. A million offers do not fit the processor's cache, and a library's table
+/// cannot be told to fetch the memory for a whole batch at once.
+#[derive(Default)]
+struct Ordinals {
+    /// Each is 0, or holds the low half of a fingerprint above its ordinal plus 1.
+    cells: Vec<u64>,
+}
+
+impl Ordinals {
+    fn with_capacity(entries: usize) -> Self {
+        Self { cells: vec![0; entries + entries / 2 + 1] }
+    }
+
+    fn home(&self, fingerprint: Fingerprint) -> usize {
+        ((u128::from(fingerprint.0) * self.cells.len() as u128) >> 64) as usize
+    }
+
+    fn after(&self, cell: usize) -> usize {
+        if cell + 1 == self.cells.len() { 0 } else { cell + 1 }
+    }
+
+    fn insert(&mut self, fingerprint: Fingerprint, ordinal: u32) {
+        let mut at = self.home(fingerprint);
+        while self.cells[at] != 0 {
+            at = self.after(at);
+        }
+        self.cells[at] = (fingerprint.0 << 32) | u64::from(ordinal + 1);
+    }
+
+    /// The first ordinal that `is_it` accepts among those that may have the fingerprint.
+    fn find(&self, fingerprint: Fingerprint, is_it: impl Fn(usize) -> bool) -> Option<usize> {
+        let mut at = self.home(fingerprint);
+        loop {
+            let cell = *self.cells.get(at)?;
+            let ordinal = (cell as u32).checked_sub(1)? as usize;
+            if (cell >> 32) as u32 == fingerprint.0 as u32 && is_it(ordinal) {
+                return Some(ordinal);
+            }
+            at = self.after(at);
+        }
+    }
+
+    /// Loads that depend on nothing run side by side, and leave their memory in the cache for the look-ups.
+    fn fetch(&self, fingerprints: impl Iterator<Item = Fingerprint>) {
+        black_box(fingerprints.filter_map(|it| self.cells.get(self.home(it))).fold(0, |all, cell| all ^ cell));
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Sightings {
+    pub first: u64,
+    pub repeats: u64,
 }
 
 /// For keys that are hashes already.
@@ -67,22 +117,39 @@ impl Shortcut {
         }
         drop(replaced);
 
-        let mut by_fingerprint = HashTable::with_capacity(known.len());
-        for (ordinal, entry) in (0..).zip(&known).filter(|(_, entry)| entry.fingerprint.is_of_a_record()) {
-            by_fingerprint.insert_unique(entry.fingerprint.0, ordinal, |&it: &u32| known[it as usize].fingerprint.0);
+        let mut by_fingerprint = Ordinals::with_capacity(known.len());
+        for (first, batch) in (0..).step_by(BATCH).zip(known.chunks(BATCH)) {
+            by_fingerprint.fetch(batch.iter().map(|entry| entry.fingerprint));
+            for (ordinal, entry) in (first..).zip(batch).filter(|(_, entry)| entry.fingerprint.is_of_a_record()) {
+                by_fingerprint.insert(entry.fingerprint, ordinal);
+            }
         }
         Ok(Self { known, by_fingerprint })
     }
 
-    pub fn sight(&mut self, fingerprint: Fingerprint, place: Place) -> Sighting {
-        let is_it = |&ordinal: &u32| self.known[ordinal as usize].fingerprint == fingerprint;
-        let Some(&ordinal) = self.by_fingerprint.find(fingerprint.0, is_it) else { return Sighting::Unknown };
-        let seen = &mut self.known[ordinal as usize].seen;
-        if *seen != Place::default() {
-            return Sighting::Repeat;
+    /// Notes where each known record is, and sets its flag in `is_known`.
+    pub fn sight(&mut self, records: &[(u64, Place)], is_known: &mut [bool]) -> Sightings {
+        let fingerprints = records.iter().map(|&(hash, _)| Fingerprint::of_record(hash));
+        self.by_fingerprint.fetch(fingerprints.clone());
+        let likely = fingerprints.clone().filter_map(|fingerprint| self.by_fingerprint.find(fingerprint, |_| true));
+        let mut ordinals = [0; BATCH];
+        ordinals.iter_mut().zip(likely).for_each(|(slot, ordinal)| *slot = ordinal);
+        black_box(ordinals.iter().filter_map(|&it| self.known.get(it)).fold(0, |all, entry| all ^ entry.fingerprint.0));
+
+        let mut sightings = Sightings::default();
+        for ((fingerprint, &(_, place)), is_known) in fingerprints.zip(records).zip(is_known) {
+            let found = self.by_fingerprint.find(fingerprint, |ordinal| self.known[ordinal].fingerprint == fingerprint);
+            *is_known = found.is_some();
+            match found.map(|ordinal| &mut self.known[ordinal].seen) {
+                Some(seen) if *seen == Place::default() => {
+                    *seen = Place { row: place.row.max(1), ..place };
+                    sightings.first += 1;
+                }
+                Some(_) => sightings.repeats += 1,
+                None => {}
+            }
         }
-        *seen = Place { row: place.row.max(1), ..place };
-        Sighting::First
+        sightings
     }
 
     pub fn forget_sightings(&mut self) {
@@ -95,7 +162,7 @@ impl Shortcut {
 
     /// Frees the table, which comparing does not need.
     pub fn stop_sighting(&mut self) {
-        self.by_fingerprint = HashTable::new();
+        self.by_fingerprint = Ordinals::default();
     }
 
     /// The offers that are not discontinued and were not sighted: those that changed, and those that are absent.
