@@ -1,8 +1,10 @@
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::Field;
+use crate::tables::KeyPart;
 use crate::value::{DateOrder, DecimalMark, folded};
 
 /// How a delivery was read. It is stored with the source, as JSON, and guides the next reading.
@@ -12,7 +14,16 @@ pub struct Layout {
     shape: String,
     /// One for each set of columns: sheets with the same columns share one.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    tables: Vec<Vec<KnownColumn>>,
+    tables: Vec<KnownTable>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct KnownTable {
+    /// The sheets or archive members that have these columns.
+    pub names: Vec<String>,
+    /// In the order of the file.
+    pub columns: Vec<KnownColumn>,
+    pub key_parts: Vec<KeyPart<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,9 +59,8 @@ impl Layout {
         if !before.shape.is_empty() && self.shape != before.shape {
             return vec![format!("this is a {} file, and the source's feed is a {} file", self.shape, before.shape)];
         }
-        let present: HashSet<_> = self.tables.iter().flatten().map(|column| folded(&column.label)).collect();
-        let needed =
-            || before.tables.iter().flatten().filter(|column| !column.field.is_incidental() && !column.is_optional);
+        let present: HashSet<_> = self.all_columns().map(|column| folded(&column.label)).collect();
+        let needed = || before.all_columns().filter(|column| !column.field.is_incidental() && !column.is_optional);
         let gone: BTreeSet<_> = needed()
             .filter(|column| !present.contains(&folded(&column.label)))
             .map(|column| (column.field, &column.label))
@@ -67,14 +77,13 @@ impl Layout {
     /// Each column or path of the file, with the field that it was read as.
     pub fn columns(&self) -> Vec<(String, String)> {
         let mut seen = HashSet::new();
-        let columns = self.tables.iter().flatten().filter(|column| seen.insert((&column.label, column.field)));
+        let columns = self.all_columns().filter(|column| seen.insert((&column.label, column.field)));
         columns.map(|column| (column.label.clone(), column.field.to_string())).collect()
     }
 
     /// How many differently named columns each field has.
     fn widths(&self) -> BTreeMap<Field, usize> {
-        let columns: HashSet<_> =
-            self.tables.iter().flatten().map(|column| (column.field, folded(&column.label))).collect();
+        let columns: HashSet<_> = self.all_columns().map(|column| (column.field, folded(&column.label))).collect();
         columns.into_iter().fold(BTreeMap::new(), |mut widths, (field, _)| {
             *widths.entry(field).or_default() += 1;
             widths
@@ -82,16 +91,24 @@ impl Layout {
     }
 
     pub(crate) fn optional_labels(&self) -> impl Iterator<Item = &str> {
-        self.tables.iter().flatten().filter(|column| column.is_optional).map(|column| column.label.as_str())
+        self.all_columns().filter(|column| column.is_optional).map(|column| column.label.as_str())
     }
 
-    pub(crate) fn add_table(&mut self, columns: Vec<KnownColumn>) {
-        let names =
-            |table: &[KnownColumn]| table.iter().map(|column| (column.label.clone(), column.field)).collect::<Vec<_>>();
-        let Some(same) = self.tables.iter_mut().find(|table| names(table) == names(&columns)) else {
-            return self.tables.push(columns);
+    fn all_columns(&self) -> impl Iterator<Item = &KnownColumn> {
+        self.tables.iter().flat_map(|table| &table.columns)
+    }
+
+    pub(crate) fn add_table(&mut self, table: KnownTable) {
+        let names = |table: &KnownTable| {
+            table.columns.iter().map(|column| (column.label.clone(), column.field)).collect::<Vec<_>>()
         };
-        for (known, column) in same.iter_mut().zip(columns) {
+        let Some(same) =
+            self.tables.iter_mut().find(|known| names(known) == names(&table) && known.key_parts == table.key_parts)
+        else {
+            return self.tables.push(table);
+        };
+        same.names.extend(table.names);
+        for (known, column) in same.columns.iter_mut().zip(table.columns) {
             known.convention = match (known.convention, column.convention) {
                 (Some(one), Some(other)) if one != other => None,
                 (one, other) => one.or(other),
@@ -99,15 +116,14 @@ impl Layout {
         }
     }
 
-    /// The remembered table that is most like one with these headers.
-    pub(crate) fn table_like<'a>(&self, labels: impl Iterator<Item = &'a str>) -> &[KnownColumn] {
+    /// The remembered table that is most like one with these headers, if any shares half of its columns with it.
+    pub(crate) fn table_like<'a>(&self, name: &str, labels: impl Iterator<Item = &'a str>) -> Option<&KnownTable> {
         let labels: HashSet<_> = labels.map(folded).collect();
-        let likeness = |table: &&Vec<KnownColumn>| {
-            (
-                table.iter().filter(|column| labels.contains(&folded(&column.label))).count(),
-                std::cmp::Reverse(table.len()),
-            )
-        };
-        self.tables.iter().max_by_key(likeness).map_or(&[], Vec::as_slice)
+        let shared =
+            |table: &KnownTable| table.columns.iter().filter(|column| labels.contains(&folded(&column.label))).count();
+        let alike = self.tables.iter().filter(|table| shared(table) * 2 >= table.columns.len().min(labels.len()));
+        alike.max_by_key(|table| {
+            (shared(table), table.names.iter().any(|known| known == name), Reverse(table.columns.len()))
+        })
     }
 }

@@ -4,7 +4,7 @@ use offerline_domain::{Gtin, OfferKey, Text};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::columns::{Tag, words_of};
-use super::notation::Notation;
+use super::keys::KeyPart;
 use super::plan::Plan;
 use super::row::Row;
 use crate::Field;
@@ -38,8 +38,9 @@ pub enum KeySource {
 #[derive(Clone, Copy)]
 pub struct Cells<'a> {
     pub plan: &'a Plan,
-    pub notation: &'a Notation,
     pub row: &'a Row,
+    /// The category heading that the row stands under.
+    pub heading: Option<&'a str>,
 }
 
 impl<'a> Cells<'a> {
@@ -69,12 +70,32 @@ impl<'a> Cells<'a> {
     pub fn key(self) -> Result<Option<(OfferKey, KeySource)>, Fault> {
         let key = |sku: &str, column| value::key(sku, Some(self.get(Field::Seller))).in_column(column);
         let is_given = |column: &usize| !self.row.get(*column).is_empty() && !value::is_dash(self.row.get(*column));
-        if let Some(column) = self.plan.all(Field::Sku).find(is_given) {
-            let sku = match self.plan.all(Field::Sku).nth(1) {
-                None => key(self.row.get(column), column)?,
-                Some(_) => key(&self.filled(Field::Sku).collect::<Vec<_>>().join(" / "), column)?,
-            };
-            return Ok(Some((sku, KeySource::Sku)));
+        // A variant is in every derived key already, and nothing else is ever added to a SKU.
+        let is_variant =
+            |part: &KeyPart| matches!(part, KeyPart::Column(column) if self.plan.variants.contains(column));
+        let parts = |are_variants: bool| {
+            let parts = self.plan.key_parts.iter().filter(move |part| is_variant(part) == are_variants);
+            parts.map(|part| part.text(self.row, self.heading.unwrap_or_default())).filter(|text| !text.is_empty())
+        };
+        let with_variants = |column: usize, more: &[&str]| match self.plan.key_parts.is_empty() && more.is_empty() {
+            true => key(self.row.get(column), column),
+            false => {
+                let sku = key(self.row.get(column), column)?.sku;
+                key(
+                    &[sku.as_str()]
+                        .into_iter()
+                        .chain(more.iter().copied())
+                        .chain(parts(true).map(|text| -> &str { text }))
+                        .collect::<Vec<_>>()
+                        .join(" / "),
+                    column,
+                )
+            }
+        };
+        let mut skus = self.plan.all(Field::Sku).filter(is_given);
+        if let Some(column) = skus.next() {
+            let more: Vec<_> = skus.map(|column| self.row.get(column)).collect();
+            return Ok(Some((with_variants(column, &more)?, KeySource::Sku)));
         }
         // In a table with SKUs or handles, a maker's number is not known to be unique.
         let is_named_only = self.plan.has(Field::Sku) || self.plan.has(Field::Handle);
@@ -84,12 +105,12 @@ impl<'a> Cells<'a> {
             .filter(|column| Gtin::parse(self.row.get(*column)).is_some() || !self.plan.has(Field::Name));
         let others = self.plan.all(Field::Mpn).chain(gtin).filter(|_| !is_named_only);
         if let Some(column) = self.plan.all(Field::Id).chain(others).find(is_given) {
-            return Ok(Some((key(self.row.get(column), column)?, KeySource::Column(column))));
+            return Ok(Some((with_variants(column, &[])?, KeySource::Column(column))));
         }
         let names = if self.get(Field::Handle).is_empty() { Field::Name } else { Field::Handle };
         let Some(name) = self.filled(names).next() else { return Ok(None) };
         let brand = self.filled(Field::Brand).filter(|brand| !name.contains(brand));
-        let parts: Vec<_> = brand.chain(self.filled(names)).chain(self.variants()).collect();
+        let parts: Vec<_> = brand.chain(self.filled(names)).chain(self.variants()).chain(parts(false)).collect();
         let column = self.plan.first(Field::Name).unwrap_or_default();
         Ok(Some((key(&derived_sku(&parts), column)?, KeySource::NameAndVariant)))
     }

@@ -7,6 +7,7 @@ mod advice;
 mod cells;
 mod columns;
 mod delimited;
+mod keys;
 mod lines;
 mod notation;
 mod offer;
@@ -15,11 +16,14 @@ mod records;
 mod row;
 mod source;
 mod table;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod triage;
 mod workbook;
 
 use delimited::Delimited;
+pub use keys::KeyPart;
 use lines::Lines;
 use source::{SAMPLE_BYTES, SAMPLE_ROWS, Sample, Source, read_table};
 use table::Context;

@@ -7,6 +7,7 @@ use offerline_domain::{
 };
 
 use super::cells::{Cells, Fault, InColumn};
+use super::notation::Notation;
 use super::plan::{PriceColumn, states};
 use super::row::Kind;
 use crate::Field;
@@ -23,8 +24,8 @@ pub struct OfferBuilder {
 }
 
 impl OfferBuilder {
-    /// `heading` is the category heading that the row stands under. `may_lack_cells` is for JSON and XML.
-    pub fn build(&mut self, cells: Cells<'_>, heading: Option<&str>, may_lack_cells: bool) -> Result<(), Fault> {
+    /// `may_lack_cells` is for JSON and XML.
+    pub fn build(&mut self, cells: Cells<'_>, notation: &Notation, may_lack_cells: bool) -> Result<(), Fault> {
         let Cells { plan, row, .. } = cells;
         self.offer.stated = match may_lack_cells {
             true => plan
@@ -36,15 +37,15 @@ impl OfferBuilder {
             false => plan.stated,
         };
         self.offer.description.characteristics.clear();
-        self.read_prices(cells)?;
-        self.read_stock(cells)?;
-        self.read_terms(cells);
-        self.read_description(cells, heading);
+        self.read_prices(cells, notation)?;
+        self.read_stock(cells, notation)?;
+        self.read_terms(cells, notation);
+        self.read_description(cells);
         self.read_characteristics(cells);
         Ok(())
     }
 
-    fn read_prices(&mut self, cells: Cells<'_>) -> Result<(), Fault> {
+    fn read_prices(&mut self, cells: Cells<'_>, notation: &Notation) -> Result<(), Fault> {
         self.offer.terms.prices.clear();
         for (place, column) in cells.plan.prices.iter().enumerate() {
             let text = cells.row.get(column.index);
@@ -56,7 +57,7 @@ impl OfferBuilder {
             let is_regular = matches!(column.terms.kind, PriceKind::Purchase | PriceKind::List);
             let may_be_on_request = place == 0 || (is_regular && self.offer.terms.prices.is_empty());
             if let Some(price) =
-                self.price(cells, column, text)?.filter(|price| price.amount.is_some() || may_be_on_request)
+                self.price(cells, notation, column, text)?.filter(|price| price.amount.is_some() || may_be_on_request)
             {
                 self.offer.terms.prices.push(price);
             }
@@ -64,8 +65,14 @@ impl OfferBuilder {
         Ok(())
     }
 
-    fn price(&mut self, cells: Cells<'_>, column: &PriceColumn, text: &str) -> Result<Option<Price>, Fault> {
-        let Cells { row, notation, .. } = cells;
+    fn price(
+        &mut self,
+        cells: Cells<'_>,
+        notation: &Notation,
+        column: &PriceColumn,
+        text: &str,
+    ) -> Result<Option<Price>, Fault> {
+        let row = cells.row;
         let (mut price, mut currency) = (column.terms.clone(), column.currency.clone());
         for &(field, index) in column.qualifiers.iter().filter(|(_, index)| !row.get(*index).is_empty()) {
             let (text, mark) = (row.get(index), notation.mark(row, index));
@@ -74,13 +81,13 @@ impl OfferBuilder {
                 Field::Currency => currency = Some(self.currency(text, column.currency.as_ref()).in_column(index)?),
                 Field::PriceBasis => price.per = value::basis(text, mark).in_column(index)?.or(price.per),
                 Field::TierQuantity => price.min_quantity = tier(text, mark).in_column(index)?,
-                Field::ValidTo | Field::SaleTo => price.valid_to = date(cells, index, text)?,
+                Field::ValidTo | Field::SaleTo => price.valid_to = date(notation, index, text)?,
                 Field::ValidFrom | Field::SaleFrom => match text.split_once('/').filter(|(from, _)| from.len() >= 10) {
                     // Google Merchant writes both ends of a sale in one cell.
                     Some((from, to)) => {
-                        (price.valid_from, price.valid_to) = (date(cells, index, from)?, date(cells, index, to)?)
+                        (price.valid_from, price.valid_to) = (date(notation, index, from)?, date(notation, index, to)?)
                     }
-                    None => price.valid_from = date(cells, index, text)?,
+                    None => price.valid_from = date(notation, index, text)?,
                 },
                 // No VAT rate is 1% or 2%: such a column holds the supplier's codes for its rates.
                 _ => {
@@ -106,8 +113,8 @@ impl OfferBuilder {
         Ok(self.last_currency.insert((text.into(), currency)).1.clone())
     }
 
-    fn read_stock(&mut self, cells: Cells<'_>) -> Result<(), Fault> {
-        let Cells { plan, notation, row } = cells;
+    fn read_stock(&mut self, cells: Cells<'_>, notation: &Notation) -> Result<(), Fault> {
+        let Cells { plan, row, .. } = cells;
         let (stock, named) = (&mut self.offer.terms.stock, value::text(cells.get(Field::Warehouse)));
         stock.clear();
         for (column, warehouse) in &plan.warehouses {
@@ -131,8 +138,8 @@ impl OfferBuilder {
     }
 
     /// An unreadable term does not cost the row its price: the supplier's words are kept as a characteristic.
-    fn read_terms(&mut self, cells: Cells<'_>) {
-        let Cells { plan, notation, row } = cells;
+    fn read_terms(&mut self, cells: Cells<'_>, notation: &Notation) {
+        let Cells { plan, row, .. } = cells;
         let Offer { terms, description, .. } = &mut self.offer;
         let mut keep = |column: usize| {
             let value = value::text(row.get(column)).unwrap_or_default();
@@ -152,7 +159,7 @@ impl OfferBuilder {
         let quantity = count(Field::IncomingQuantity);
         let date = plan
             .first(Field::IncomingDate)
-            .and_then(|column| date(cells, column, row.get(column)).map_err(|_| keep(column)).ok()?);
+            .and_then(|column| date(notation, column, row.get(column)).map_err(|_| keep(column)).ok()?);
         terms.forecast.clear();
         if quantity.is_some() || date.is_some() {
             terms.forecast.push(Forecast { warehouse: value::text(cells.get(Field::Warehouse)), date, quantity });
@@ -161,13 +168,17 @@ impl OfferBuilder {
         set_text(&mut terms.unit, cells.filled(Field::Unit).take(1), "");
     }
 
-    fn read_description(&mut self, cells: Cells<'_>, heading: Option<&str>) {
+    fn read_description(&mut self, cells: Cells<'_>) {
         let description = &mut self.offer.description;
         let options = cells.plan.has(Field::Handle).then(|| cells.variants()).into_iter().flatten();
-        set_text(&mut description.name, cells.filled(Field::Name).chain(options), " ");
+        set_text(
+            &mut description.name,
+            cells.filled(Field::Name).chain(cells.plan.naming_sku.map(|column| cells.row.get(column))).chain(options),
+            " ",
+        );
         set_text(&mut description.brand, cells.filled(Field::Brand).take(1), "");
         set_text(&mut description.etim_class, cells.filled(Field::EtimClass).take(1), "");
-        set_text(&mut description.category, cells.filled(Field::Category).chain(heading), " > ");
+        set_text(&mut description.category, cells.filled(Field::Category).chain(cells.heading), " > ");
         set_text(&mut description.text, cells.filled(Field::Description), "\n");
         set_text(&mut description.url, cells.filled(Field::Url).take(1), "");
         description.media.clear();
@@ -178,7 +189,7 @@ impl OfferBuilder {
                 description.media.push(Media { kind, url: url.into(), watermarked: false });
             }
         }
-        if heading.is_some() {
+        if cells.heading.is_some() {
             self.offer.stated |= Fields::CATEGORY;
         }
         self.offer.description.mpn = self.identifier(cells, Field::Mpn);
@@ -228,8 +239,8 @@ fn set_text<'a>(text: &mut Option<Text>, parts: impl Iterator<Item = &'a str>, b
     *text = Some(joined).filter(|joined| !joined.is_empty());
 }
 
-fn date(cells: Cells<'_>, column: usize, text: &str) -> Result<Option<Date>, Fault> {
-    value::date_with(text, cells.notation.order(column)).in_column(column)
+fn date(notation: &Notation, column: usize, text: &str) -> Result<Option<Date>, Fault> {
+    value::date_with(text, notation.order(column)).in_column(column)
 }
 
 /// A tier starts at `10` in `10`, `10+`, `from 10` and `10-49`.

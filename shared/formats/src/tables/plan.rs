@@ -3,6 +3,7 @@
 use offerline_domain::{Currency, Fields, Price, PriceKind, Text};
 
 use super::columns::Column;
+use super::keys::KeyPart;
 use crate::Field;
 
 #[derive(Debug)]
@@ -38,6 +39,9 @@ pub struct Plan {
     pub characteristics: Vec<CharacteristicColumn>,
     /// The columns that tell apart the variants of one name.
     pub variants: Vec<usize>,
+    pub key_parts: Vec<KeyPart>,
+    /// The column of SKUs, such as `Model`, where it also has to serve as the name.
+    pub naming_sku: Option<usize>,
     /// The fields that the columns state.
     pub stated: Fields,
 }
@@ -50,12 +54,17 @@ impl Plan {
         columns.iter().for_each(|column| labels[column.index].clone_from(&column.heading.label));
         let characteristic = |column: &Column| {
             let (name, unit) = column.heading.name_and_unit();
-            let names_it = |names: &&Column| {
-                column.field == Field::CharacteristicValue && names.heading.number() == column.heading.number()
-            };
-            let name_column = of(Field::CharacteristicName).find(names_it).map(|names| names.index);
+            let is_named = column.field == Field::CharacteristicValue;
+            let names = of(Field::CharacteristicName)
+                .filter(|names| is_named && names.heading.number() == column.heading.number());
+            let name_column = names
+                .map(|names| names.index)
+                .min_by_key(|index| (*index > column.index, index.abs_diff(column.index)));
             CharacteristicColumn { index: column.index, name: name.into(), unit: unit.map(Text::new), name_column }
         };
+        let may_name =
+            |column: &&Column| of(Field::Name).next().is_none() && column.heading.may_be(|field| field == Field::Name);
+        let naming_sku = of(Field::Sku).find(may_name).map(|column| column.index);
         let is_shop = of(Field::Handle).next().is_some();
         Self {
             labels,
@@ -76,7 +85,14 @@ impl Plan {
                 .chain(of(Field::CharacteristicValue).filter(|_| is_shop))
                 .map(|column| column.index)
                 .collect(),
-            stated: columns.iter().fold(Fields::empty(), |stated, column| stated | states(column.field)),
+            key_parts: Vec::new(),
+            naming_sku,
+            stated: columns
+                .iter()
+                .map(|column| column.field)
+                .chain(naming_sku.map(|_| Field::Name))
+                .map(states)
+                .collect(),
         }
     }
 
@@ -167,9 +183,14 @@ fn price_columns(columns: &[Column], currency: Option<&Currency>) -> Vec<PriceCo
 
 /// The column of `field` that goes with a price column: the one with its number or path, else the next to its right.
 fn qualifier(columns: &[Column], field: Field, price: &Column) -> Option<usize> {
-    let is_within = |scope: &str| {
-        scope.is_empty()
-            || price.heading.label.strip_prefix(scope).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    // The first tier's quantity is not that of the prices listed after it.
+    let is_own_amount =
+        |name: &str| price.field == Field::Price && !name.contains(|c: char| c == '/' || c.is_ascii_digit());
+    let is_within = |scope: &str| match price.heading.label.strip_prefix(scope) {
+        Some(rest) if !scope.is_empty() && !rest.is_empty() => {
+            rest.strip_prefix('/').is_some_and(|name| field != Field::TierQuantity || is_own_amount(name))
+        }
+        rest => rest.is_some(),
     };
     let number = |column: &Column| column.heading.number().filter(|_| column.heading.scope.is_empty());
     let candidates = columns.iter().filter(|column| {

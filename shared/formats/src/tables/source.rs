@@ -3,13 +3,14 @@
 use encoding_rs::Encoding;
 use offerline_domain::Currency;
 
-use super::columns::{Column, Doubt, Header, Heading, assign};
+use super::columns::{Column, Doubt, Header, Heading, Values, assign};
 use super::notation::Notation;
 use super::plan::Plan;
 use super::row::Row;
 use super::table::{Context, Table};
-use super::{Stop, advice, refusal};
-use crate::layout::KnownColumn;
+use super::triage::Triage;
+use super::{Stop, advice, keys, refusal};
+use crate::layout::{KnownColumn, KnownTable};
 use crate::{Field, ReadError, ReadOptions, Reading, Sink, limits};
 
 pub const SAMPLE_ROWS: usize = 1000;
@@ -93,19 +94,32 @@ pub fn read_table(
     };
     let Some(Header { headings, last_row, currency, .. }) = header else {
         let cause = "no row is a header that names a SKU or a name, and a price or stock".to_owned();
-        return Err(Stop::NoTable { cause, advice: advice::for_columns(&sample) });
+        return Err(no_table(cause, &sample, context));
     };
     let body = sample.rows.partition_point(|row| row.number <= last_row);
-    let known = options
-        .remembered
-        .map_or(&[][..], |layout| layout.table_like(headings.iter().map(|heading| heading.label.as_str())));
+    let section = reading.sections[usize::from(context.place.file)].get(usize::from(context.place.section)).cloned();
+    let labels = headings.iter().map(|heading| heading.label.as_str());
+    let remembered =
+        options.remembered.and_then(|layout| layout.table_like(section.as_deref().unwrap_or_default(), labels));
+    let known = remembered.map_or(&[][..], |table| &table.columns);
     let columns = assign(headings, &sample.rows[body..], options.mapping, known).map_err(|doubt| match doubt {
-        Doubt::Lacks(cause) => Stop::NoTable { cause, advice: advice::for_columns(&sample) },
+        Doubt::Lacks(cause) => no_table(cause, &sample, context),
         Doubt::Ambiguous(cause) => refusal(context.name, &cause, advice::for_columns(&sample)),
     })?;
     sample.rows.drain(..body);
 
-    let plan = Plan::new(&columns, currency.as_ref().or(options.currency));
+    let mut plan = Plan::new(&columns, currency.as_ref().or(options.currency));
+    let triage = Triage::new(&plan, &sample);
+    plan.key_parts = match remembered {
+        _ if options.mapping.columns.contains_key(&Field::Sku)
+            || options.mapping.columns.contains_key(&Field::Variant) =>
+        {
+            Vec::new()
+        }
+        Some(table) => table.key_parts.iter().filter_map(|part| part.within(&plan)).collect(),
+        None => keys::needed_parts(&plan, &triage, &sample.rows),
+    };
+    let key_parts = plan.key_parts.iter().map(|part| part.by_label(&plan)).collect();
     let mut notation = Notation::new(&columns, options.mapping, known);
     if context.is_surveyed && !sample.is_whole {
         source.rows(&mut |row| {
@@ -124,15 +138,30 @@ pub fn read_table(
     let shop = [(Field::Handle, "shopify"), (Field::ProductType, "woocommerce")]
         .into_iter()
         .find(|(field, _)| plan.has(*field));
-    let mut table = Table::new(context, &sample, last_row, plan, notation, sink);
+    let mut table = Table::new(context, &sample, last_row, (plan, triage), notation, sink);
     source.feed(&mut table)?;
     let notation = table.finish(&columns, reading)?;
     if reading.format.is_empty() {
         reading.format = shop.map_or(source.format(), |(_, shop)| shop).to_owned();
     }
     reading.truncated = source.truncation().or(reading.truncated.take());
-    reading.layout.add_table(known_columns(&columns, &notation, sample.paths.is_some()));
+    let columns = known_columns(&columns, &notation, sample.paths.is_some());
+    reading.layout.add_table(KnownTable { names: section.into_iter().collect(), columns, key_parts });
     Ok(())
+}
+
+/// A long list of names and money is not left out of a delivery with only a note, even where other tables are read.
+fn no_table(cause: String, sample: &Sample, context: Context<'_>) -> Stop {
+    const LONG_LIST_ROWS: usize = 20;
+    let width = sample.rows.iter().map(Row::width).max().unwrap_or(0);
+    let columns: Vec<_> = (0..width)
+        .map(|column| Values::of(&sample.rows, column))
+        .filter(|values| values.count() >= LONG_LIST_ROWS)
+        .collect();
+    let is_price_list = columns.iter().any(Values::look_like_names)
+        && columns.iter().any(|values| values.look_like_money() || values.carry_a_currency());
+    let advice = advice::for_columns(sample);
+    if is_price_list { refusal(context.name, &cause, advice) } else { Stop::NoTable { cause, advice } }
 }
 
 /// In the order of the file.

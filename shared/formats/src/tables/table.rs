@@ -7,6 +7,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::cells::{Cells, Fault, KeySource};
 use super::columns::{Column, Header, Heading, is_numeric};
+use super::keys::KeyPart;
 use super::notation::Notation;
 use super::offer::OfferBuilder;
 use super::plan::Plan;
@@ -37,7 +38,7 @@ pub struct Table<'a> {
     sink: &'a mut dyn Sink,
     plan: Plan,
     triage: Triage,
-    pub notation: Notation,
+    notation: Notation,
     builder: OfferBuilder,
     header_row: u32,
     may_lack_cells: bool,
@@ -61,11 +62,10 @@ impl<'a> Table<'a> {
         context: Context<'a>,
         sample: &Sample,
         header_row: u32,
-        plan: Plan,
+        (plan, triage): (Plan, Triage),
         notation: Notation,
         sink: &'a mut dyn Sink,
     ) -> Self {
-        let triage = Triage::new(&plan, sample);
         let has_headings = || {
             context.is_surveyed
                 || sample.rows.iter().any(|row| matches!(triage.kind_of(&plan, row), RowKind::Heading(_)))
@@ -214,7 +214,7 @@ impl<'a> Table<'a> {
             self.has_ambiguous_rows = true;
             fingerprint = xxh3_64_with_seed(bytes, self.seeds[1]);
         }
-        let cells = Cells { plan: &self.plan, notation: &self.notation, row };
+        let cells = Cells { plan: &self.plan, row, heading: self.heading.as_deref() };
         let (key, source) = match cells.key() {
             Ok(Some(found)) => found,
             Ok(None) => return self.reject(row, "the row has no SKU and no name".to_owned()),
@@ -226,7 +226,7 @@ impl<'a> Table<'a> {
         if is_deletion {
             return self.sink.delete(place, &key).map_err(sink_failed);
         }
-        if let Err(fault) = self.builder.build(cells, self.heading.as_deref(), self.may_lack_cells) {
+        if let Err(fault) = self.builder.build(cells, &self.notation, self.may_lack_cells) {
             return self.fail(row, &fault);
         }
         // Whether a row without a price is an offer depends on the rows around it.
@@ -235,7 +235,7 @@ impl<'a> Table<'a> {
     }
 
     fn cells<'r>(&'r self, row: &'r Row) -> Cells<'r> {
-        Cells { plan: &self.plan, notation: &self.notation, row }
+        Cells { plan: &self.plan, row, heading: self.heading.as_deref() }
     }
 
     /// Gives a Shopify variant its product's description. Returns false for a row that only adds a picture.
@@ -243,7 +243,7 @@ impl<'a> Table<'a> {
         let cells = self.cells(row);
         let is_variant =
             self.triage.has_value(row) || cells.variants().next().is_some() || !cells.get(Field::Sku).is_empty();
-        if !cells.get(Field::Name).is_empty()
+        if (is_variant && !cells.get(Field::Name).is_empty())
             || cells.get(Field::Handle) != self.cells(&self.product).get(Field::Handle)
         {
             self.product.clone_from(row);
@@ -338,6 +338,21 @@ impl<'a> Table<'a> {
             reading.notes.push(match source {
                 KeySource::Column(column) => format!("{name}: rows without a SKU are keyed by the column `{}`", self.plan.labels[column]),
                 _ => format!("{name}: rows without a SKU have keys derived from name and variant, so a renamed product is a new offer"),
+            });
+        }
+        for column in columns.iter().filter(|column| column.is_guessed) {
+            reading
+                .notes
+                .push(format!("{name}: `{}` is read as {}, going by its values", column.heading.label, column.field));
+        }
+        for part in &self.plan.key_parts {
+            reading.notes.push(match part.by_label(&self.plan) {
+                KeyPart::Column(label) => {
+                    format!("{name}: keys include the column `{label}`, since products differ only by it")
+                }
+                KeyPart::Heading => {
+                    format!("{name}: keys include the category heading, since products differ only by it")
+                }
             });
         }
         if let Some(column) = self.builder.rounded_column {

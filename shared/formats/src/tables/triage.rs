@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::Sample;
-use super::columns::{Heading, Tag, Word, is_code, is_numeric, words_of};
+use super::columns::{Heading, Tag, Word, is_code, words_of};
 use super::plan::Plan;
 use super::row::Row;
-use crate::Field;
+use crate::{Field, value};
 
 /// Fewer priced rows than this do not show what the table's offers look like.
 const MIN_ROWS_FOR_HABITS: usize = 20;
@@ -59,7 +59,12 @@ impl Triage {
         offers.iter().for_each(|row| *widths.entry(row.width()).or_default() += 1);
         let commonest = widths.iter().max_by_key(|(width, count)| (**count, **width == plan.labels.len()));
         let (width, count) = commonest.map_or((0, 0), |(width, count)| (*width, *count));
-        let is_ragged = offers.len() - count >= 2.max(offers.len() / 20);
+        // Some programs leave out, or pad with, empty cells at the end of a row.
+        let is_often = |rows: usize| rows >= 2.max(offers.len() / 20);
+        let padded = offers.iter().filter(|row| row.width() > width && row.get(row.width() - 1).is_empty()).count();
+        let is_ragged = is_often(widths.range(..width).map(|(_, rows)| rows).sum())
+            || is_often(padded)
+            || (width < plan.labels.len() && count < offers.len());
         // With commas between cells, a cell too many in every row is what unquoted decimal commas look like.
         let has_unnamed_columns = !is_ragged && separator != Some(b',');
         Self {
@@ -112,22 +117,34 @@ impl Triage {
         {
             return RowKind::Other;
         }
-        let kind =
-            if self.has_value(row) { self.kind_with_value(plan, row) } else { self.kind_without_value(plan, row, sku) };
+        let kind = if self.has_value(row) {
+            self.kind_with_value(plan, row, sku, is_keyless())
+        } else {
+            self.kind_without_value(plan, row, sku)
+        };
         match kind {
             RowKind::Offer => self.damage(plan, row).map_or(kind, RowKind::Damaged),
             kind => kind,
         }
     }
 
-    /// A heading can repeat the word `Price` over its prices.
-    fn kind_with_value(&self, plan: &Plan, row: &Row) -> RowKind {
-        let text = self.valued.iter().map(|column| row.get(*column)).find(|text| !text.is_empty()).unwrap_or("0");
-        let is_header_word = !text.starts_with(|c: char| c.is_ascii_digit())
-            && !is_numeric(text)
-            && Heading::new(text).meanings.iter().any(|meaning| meaning.field.is_price() && meaning.rank < 16)
+    /// A heading can have the word `Price`, or a formula's zero, where offers have their price.
+    fn kind_with_value(&self, plan: &Plan, row: &Row, sku: &str, is_keyless: bool) -> RowKind {
+        let values = || self.valued.iter().map(|column| row.get(*column)).filter(|text| !text.is_empty());
+        let text = values().next().unwrap_or("1");
+        let is_word = !text.contains(|c: char| c.is_ascii_digit());
+        let is_price_word = is_word
+            && value::price(text, None, None).is_err()
             && Heading::new(text).has(&[Tag::Price, Tag::SecondPrice]);
-        if is_header_word { plan.first(Field::Name).map_or(RowKind::Other, RowKind::Heading) } else { RowKind::Offer }
+        let is_filler = sku.is_empty()
+            && self.has_skus
+            && self.sku_classes.is_some()
+            && values().all(|text| text == "0" || value::is_dash(text));
+        match plan.first(Field::Name).filter(|column| !row.get(*column).is_empty()) {
+            _ if is_keyless && is_word && !value::is_error_cell(text) => RowKind::Other,
+            Some(name) if (is_price_word && !is_code(sku)) || is_filler => RowKind::Heading(name),
+            _ => RowKind::Offer,
+        }
     }
 
     fn kind_without_value(&self, plan: &Plan, row: &Row, sku: &str) -> RowKind {
@@ -208,7 +225,7 @@ fn is_total(text: &str) -> bool {
     let words = words_of(text);
     let is_plain = |word: &Word| {
         word.is(&[Tag::Total, Tag::Sum, Tag::Filler, Tag::ExVat, Tag::WithVat, Tag::Price, Tag::Count])
-            || crate::value::currency_in(&word.written, None).is_some()
+            || value::currency_in(&word.written, None).is_some()
     };
     words[0].is(&[Tag::Sum]) || text.contains(':') || words.iter().all(is_plain)
 }

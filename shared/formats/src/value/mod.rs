@@ -8,6 +8,8 @@ mod identifier;
 mod number;
 mod price;
 mod stock;
+#[cfg(test)]
+mod tests;
 
 pub use currency::{currency, currency_in};
 pub use date::{DateOrder, date, date_order, date_with, delivery_term};

@@ -2,7 +2,8 @@ use offerline_domain::{Basis, Currency, Number, Price};
 
 use super::currency::is_sign;
 use super::number::{Numeral, is_unit};
-use super::{DecimalMark, ValueError, currency, folded, is_among, is_dash, mentions, trim};
+use super::stock::UNAVAILABLE;
+use super::{DecimalMark, ValueError, currency, folded, is_among, is_dash, is_error_cell, mentions, trim};
 
 const ON_REQUEST: &str = "on request|upon request|by request|on application|on demand|on enquiry|on inquiry|poa|p o a|por|p o r|\
     call|ask|quote|rfq|tba|tbd|tbc|contact us|enquire|inquire|negotiable|market price|\
@@ -24,7 +25,11 @@ pub fn price(text: &str, mark: Option<DecimalMark>, expected: Option<&Currency>)
             return Ok(None);
         }
         let is_zero = text.contains(['-', '–']) && is_sign(trim(text.trim_matches(['-', '–'])));
-        return if is_zero || mentions(&folded(text), ON_REQUEST) { Ok(Some(price)) } else { Err(unreadable()) };
+        return match folded(text) {
+            words if is_zero || mentions(&words, ON_REQUEST) => Ok(Some(price)),
+            words if mentions(&words, UNAVAILABLE) && !is_error_cell(text) => Ok(None),
+            _ => Err(unreadable()),
+        };
     };
     if numeral.is_negative {
         return Err(ValueError::expected("a price that is not negative", text));
@@ -33,11 +38,16 @@ pub fn price(text: &str, mark: Option<DecimalMark>, expected: Option<&Currency>)
         let (after, per) = split_basis(after);
         price.per = per.map(|per| basis(per, mark).ok().flatten().ok_or_else(unreadable)).transpose()?;
         let after = without_vat(after, &mut price);
-        for sign in [before, after].into_iter().filter(|sign| !sign.is_empty()) {
+        // The sign in `$5 CAD` is settled by the code.
+        let mut written = None::<Currency>;
+        for sign in [after.trim_end_matches(['*', ' ']), before].into_iter().filter(|sign| !sign.is_empty()) {
             let is_code = !sign.starts_with(|c: char| c.is_ascii_digit());
-            match currency(sign, expected).filter(|_| is_code) {
-                Some(currency) => price.currency = Some(currency),
-                None if is_sign(sign) => price.currency = None,
+            match currency(sign, written.as_ref().or(expected)).filter(|_| is_code) {
+                Some(currency) if *written.get_or_insert_with(|| currency.clone()) == currency => {
+                    price.currency = Some(currency)
+                }
+                Some(_) => return Err(unreadable()),
+                None if is_sign(sign) => price.currency.clone_from(&written),
                 None => return Err(unreadable()),
             }
         }

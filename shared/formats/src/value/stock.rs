@@ -11,7 +11,7 @@ const UNKNOWN: &str =
     "unknown|call|ask|tba|tbc|parent|уточняите|уточнять|уточнить|звоните|уточнюите|unbekannt|nous consulter";
 
 /// Tried first, since most of these hold a word of [`AVAILABLE`].
-const UNAVAILABLE: &str = "out of stock|outofstock|no stock|not in stock|not available|unavailable|sold out|soldout|backorder|\
+pub(super) const UNAVAILABLE: &str = "out of stock|outofstock|no stock|not in stock|not available|unavailable|sold out|soldout|backorder|\
     back order|backordered|onbackorder|preorder|pre order|to order|on order|on request|discontinued|expected|coming soon|soon|none|nil|\
     нет|не в наличии|отсутствует|под заказ|на заказ|заказ|заказнои|предзаказ|ожидается|ожидаем|в пути|транзит|по запросу|распродано|\
     закончился|снят|снято|недоступен|недоступно|не доступен|не доступно|\
@@ -80,7 +80,7 @@ fn availability(text: &str) -> Option<Quantity> {
     if is_dash(text) {
         return Some(Quantity::Unavailable);
     }
-    if text.chars().all(|c| matches!(c, '+' | '*' | '✓' | '✔' | '∞' | '●')) {
+    if text.chars().all(|c| matches!(c, '+' | '!' | '*' | '✓' | '✔' | '∞' | '●')) {
         return Some(Quantity::Available);
     }
     let words = folded(text);

@@ -23,6 +23,8 @@ pub struct Column {
     pub index: usize,
     pub heading: Heading,
     pub field: Field,
+    /// The header does not say so; only the values do.
+    pub is_guessed: bool,
     authority: Authority,
     rank: u32,
     is_doubtful: bool,
@@ -65,7 +67,12 @@ pub fn assign(
     columns.apply(mapping).map_err(Doubt::Lacks)?;
     columns.choose_sku();
     columns.find_name();
-    columns.check_prices(mapping).map_err(Doubt::Ambiguous)?;
+    // What a source's first file did not need, a column that is added later does not become.
+    if known.is_empty() && mapping.columns.is_empty() {
+        columns.guess_from_values().map_err(Doubt::Ambiguous)?;
+    }
+    columns.check_prices().map_err(Doubt::Ambiguous)?;
+    columns.check_handle();
     columns.choose_stock();
     columns.keep_one_of_each();
     columns.sort();
@@ -85,7 +92,15 @@ fn recognised(index: usize, mut heading: Heading, rows: &[Row]) -> Column {
     if heading.label.is_empty() {
         heading.label = format!("column {}", index + 1);
     }
-    let mut column = Column { index, heading, field, authority: Authority::Header, rank: UNLISTED, is_doubtful: true };
+    let mut column = Column {
+        index,
+        heading,
+        field,
+        is_guessed: false,
+        authority: Authority::Header,
+        rank: UNLISTED,
+        is_doubtful: true,
+    };
     if let Some(meaning) = meaning {
         column.take(meaning);
     }
@@ -133,7 +148,7 @@ impl<'a> Columns<'a> {
 
     /// The columns whose headers mean nothing to the vocabulary.
     fn unknown(&self) -> Vec<usize> {
-        self.positions(|column| column.is_open() && column.heading.meanings.is_empty())
+        self.positions(|column| column.is_open() && !column.is_guessed && column.heading.meanings.is_empty())
     }
 
     fn recall(&mut self, known: &[KnownColumn]) {
@@ -218,41 +233,100 @@ impl<'a> Columns<'a> {
         let descriptions = self.positions(|column| column.is_open() && column.field == Field::Description);
         let shortest =
             descriptions.into_iter().min_by_key(|at| (self.values(*at).count() == 0, self.values(*at).mean_chars()));
-        let wordy = self.positions(|column| {
-            column.is_open()
-                && matches!(column.field, Field::Characteristic | Field::Ignored)
-                && column.heading.field().is_none_or(|field| field == Field::Sku)
-        });
-        let is_name = |at: &usize| {
-            self.values(*at).look_like_names()
-                || (self.all[*at].heading.field().is_some() && self.values(*at).suit(Field::Name))
-        };
-        if let Some(at) =
-            shortest.or_else(|| wordy.into_iter().filter(is_name).max_by_key(|at| self.values(*at).distinct()))
-        {
+        if let Some(at) = shortest {
             self.all[at].field = Field::Name;
+            return;
+        }
+        // `Model` on its own is the name where it is in words.
+        let is_wordy_sku =
+            |at: &usize| self.all[*at].heading.may_be(|field| field == Field::Name) && self.values(*at).have_spaces();
+        let wordy_sku =
+            self.positions(|column| column.is_open() && column.field == Field::Sku).into_iter().find(is_wordy_sku);
+        let wordy = self
+            .unknown()
+            .into_iter()
+            .filter(|at| self.values(*at).look_like_names())
+            .max_by_key(|at| self.values(*at).distinct());
+        match (wordy_sku, wordy) {
+            (Some(at), _) => self.all[at].field = Field::Name,
+            (None, Some(at)) => self.guess(at, Field::Name),
+            (None, None) => {}
         }
     }
 
-    fn check_prices(&mut self, mapping: &Mapping) -> Result<(), String> {
-        // Beside a real price, `Price list` can hold the list's name.
-        for at in self.positions(|column| column.is_open() && column.field.is_price() && column.field != Field::Price) {
-            if self.has(|field| field == Field::Price) && !self.values(at).suit(Field::Price) {
-                self.all[at].field = Field::Characteristic;
-            }
+    fn guess(&mut self, at: usize, field: Field) {
+        (self.all[at].field, self.all[at].is_guessed) = (field, true);
+    }
+
+    /// Looks among the unknown columns for what the table lacks, since reading on without it would be wrong in silence.
+    fn guess_from_values(&mut self) -> Result<(), String> {
+        let name = self.all.iter().find(|column| column.field == Field::Name).map(|column| column.index);
+        let is_sku = |at: &usize| {
+            Some(self.all[*at].index) < name && self.values(*at).look_like_skus() && !self.values(*at).suit(Field::Gtin)
+        };
+        if let Some(at) = self
+            .unknown()
+            .into_iter()
+            .find(is_sku)
+            .filter(|_| !self.has(|field| matches!(field, Field::Sku | Field::Mpn | Field::Handle)))
+        {
+            self.guess(at, Field::Sku);
         }
-        let is_regular = |field| matches!(field, Field::Price | Field::ListPrice);
-        if !self.has(is_regular) && mapping.columns.is_empty() {
-            if let [at] =
-                self.unknown().into_iter().filter(|at| self.values(*at).carry_a_currency()).collect::<Vec<_>>()[..]
-            {
-                self.all[at].field = Field::Price;
-            } else if let Some(at) = self.unknown().into_iter().find(|at| self.values(*at).look_like_money()) {
-                return Err(format!(
-                    "the column `{}` may hold the prices, but its header does not say so",
-                    self.all[at].heading.label
-                ));
-            }
+        if let Some(at) = self
+            .unknown()
+            .into_iter()
+            .find(|at| self.values(*at).suit(Field::Currency))
+            .filter(|_| !self.has(|field| field == Field::Currency))
+        {
+            self.guess(at, Field::Currency);
+        }
+        if self.has(|field| matches!(field, Field::Price | Field::ListPrice)) {
+            return Ok(());
+        }
+        if let [at] =
+            self.unknown().into_iter().filter(|at| self.values(*at).carry_a_currency()).collect::<Vec<_>>()[..]
+        {
+            self.guess(at, Field::Price);
+            return Ok(());
+        }
+        let may_be_prices =
+            |at: &usize| self.values(*at).look_like_money() || (name.is_some() && self.values(*at).look_like_amounts());
+        match self.unknown().into_iter().find(may_be_prices) {
+            Some(at) => Err(format!(
+                "the column `{}` may hold the prices, but its header does not say so",
+                self.all[at].heading.label
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// Outside a Shopify export, a handle is what one holds a thing by.
+    fn check_handle(&mut self) {
+        let is_shop = self
+            .all
+            .iter()
+            .any(|column| column.field == Field::CharacteristicValue || column.heading.label.starts_with("Variant "));
+        for at in self.positions(|column| column.is_open() && column.field == Field::Handle && !is_shop) {
+            self.all[at].field = Field::Characteristic;
+        }
+    }
+
+    fn check_prices(&mut self) -> Result<(), String> {
+        // Beside real prices, a column of zeros is not in use, and `Price list` can hold the list's name.
+        let is_real = |at: &usize| self.values(*at).suit(Field::Price) && !self.values(*at).are_all(&[0]);
+        let is_regular = |at: &usize| matches!(self.all[*at].field, Field::Price | Field::ListPrice);
+        let (real, others): (Vec<_>, Vec<_>) =
+            self.positions(|column| column.field.is_price()).into_iter().partition(is_real);
+        let is_unused = |at: &usize| match self.values(*at) {
+            values if values.are_all(&[0]) => is_regular(at) && values.count() > 2,
+            _ => self.all[*at].field != Field::Price,
+        };
+        let unused: Vec<_> = others
+            .into_iter()
+            .filter(|at| real.iter().any(is_regular) && self.all[*at].is_open() && is_unused(at))
+            .collect();
+        for at in unused {
+            self.all[at].field = Field::Characteristic;
         }
         self.sort();
         if let [first, second, ..] = self.positions(|column| column.field.is_price())[..] {
@@ -290,7 +364,9 @@ impl<'a> Columns<'a> {
         if let (Some(&total), Some(&part)) = (whole.first(), parts.first()) {
             let indexes: Vec<_> = parts.iter().map(|at| self.all[*at].index).collect();
             let (total_column, part_column) = (&self.all[total], &self.all[part]);
-            let is_vague = total_column.is_doubtful && !total_column.heading.has(&[Tag::Total, Tag::Sum, Tag::Stock]);
+            let is_vague = total_column.is_doubtful
+                && !total_column.heading.has(&[Tag::Total, Tag::Sum, Tag::Stock])
+                && parts.iter().any(|at| !self.values(*at).are_all(&[0, 1]));
             let keeps_parts = total_column.is_open()
                 && (!part_column.is_open() || is_vague || is_sum(self.rows, total_column.index, &indexes));
             dropped.extend(if keeps_parts { whole } else { parts });

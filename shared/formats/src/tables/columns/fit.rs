@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use offerline_domain::{Number, Quantity};
+use offerline_domain::{Gtin, Number, Quantity};
 
 use super::header::is_numeric;
 use super::heading::UNLISTED;
@@ -46,11 +46,10 @@ impl<'a> Values<'a> {
 
     /// Whether a header that may mean something else means this.
     pub fn bear_out(&self, meaning: Meaning) -> bool {
-        let are_flags = || self.count() > 0 && self.0.iter().all(|text| matches!(*text, "0" | "1"));
         match meaning.field {
             // A warehouse can have nothing in the first rows, but an empty `Quantity` is for the buyer to fill in.
             Field::Stock if self.count() == 0 => meaning.rank == UNLISTED,
-            field if field.is_price() && are_flags() => false,
+            field if field.is_price() && self.count() > 0 && self.are_all(&[0, 1]) => false,
             field => self.suit(field),
         }
     }
@@ -61,6 +60,11 @@ impl<'a> Values<'a> {
             Field::Sku => self.some_and_mostly(is_code) && !self.count_rows() && self.distinct() * 2 > self.count(),
             Field::Name => self.some_and_mostly(|text| !is_numeric(text)),
             Field::Url | Field::Document | Field::Video => self.mostly(|text| text.contains(['.', '/'])),
+            Field::Gtin => self.some_and_mostly(|text| Gtin::parse(text).is_some()),
+            Field::Currency => self.some_and_mostly(|text| {
+                !is_numeric(text) && text.len() == 3 && value::currency_in(text, None).is_some()
+            }),
+            Field::Handle => self.some_and_mostly(|text| !text.contains(' ')),
             Field::Vat => self.mostly(|text| value::percent(text).is_ok()),
             Field::PriceBasis => self.mostly(|text| {
                 value::basis(text, ANY_MARK).is_ok_and(|basis| basis.is_none_or(|basis| basis.quantity.0.scale() == 0))
@@ -99,6 +103,35 @@ impl<'a> Values<'a> {
         numbers.contains(&Some(1)) && (steps.count() + 1) * 3 >= numbers.len() * 2
     }
 
+    /// Whether each value is one of these numbers. An empty column's are.
+    pub fn are_all(&self, numbers: &[i64]) -> bool {
+        let is_listed = |number| numbers.iter().any(|listed| Number::from(*listed) == number);
+        self.0.iter().all(|text| matches!(value::number(text, ANY_MARK), Ok(Some(number)) if is_listed(number)))
+    }
+
+    /// Whether they could be prices without cents: numbers that vary, and that are neither long codes nor row numbers.
+    pub fn look_like_amounts(&self) -> bool {
+        self.are_numbers()
+            && self.distinct() * 3 > self.count()
+            && self.mean_chars() < 8
+            && !self.are_all(&[0, 1])
+            && !self.count_rows()
+    }
+
+    pub fn look_like_skus(&self) -> bool {
+        let is_measure =
+            |text: &str| is_numeric(text) && (text.len() < 4 || !text.bytes().all(|byte| byte.is_ascii_digit()));
+        self.suit(Field::Sku)
+            && self.distinct() * 10 >= self.count() * 9
+            && self.mostly(|text| {
+                !is_measure(text) && !text.contains(' ') && !text.contains("://") && value::date(text).is_err()
+            })
+    }
+
+    pub fn have_spaces(&self) -> bool {
+        !self.mostly(|text| !text.contains(' '))
+    }
+
     pub fn carry_a_currency(&self) -> bool {
         self.some_and_mostly(
             |text| matches!(value::price(text, ANY_MARK, None), Ok(Some(price)) if price.currency.is_some()),
@@ -135,5 +168,6 @@ pub fn is_sum(rows: &[Row], total: usize, parts: &[usize]) -> bool {
     let count = |row: &Row, column| {
         value::stock(row.get(column), ANY_MARK).ok().flatten().and_then(Quantity::exact).unwrap_or(Number::ZERO).0
     };
-    rows.iter().all(|row| count(row, total) == parts.iter().map(|part| count(row, *part)).sum())
+    rows.iter().any(|row| !count(row, total).is_zero())
+        && rows.iter().all(|row| count(row, total) == parts.iter().map(|part| count(row, *part)).sum())
 }

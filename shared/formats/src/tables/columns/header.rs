@@ -6,12 +6,14 @@ use offerline_domain::Currency;
 
 use super::heading::Heading;
 use super::vocabulary::Tag;
-use crate::tables::row::Row;
+use crate::tables::row::{Kind, Row};
 use crate::{Field, Mapping, Selector, value};
 
 pub const HEADER_SEARCH_ROWS: usize = 100;
 /// A letterhead can look like a poor header, so the search goes on this far past the first find.
 const LOOK_AHEAD_ROWS: usize = 15;
+/// 1C puts the kind of price, its currency, its VAT and the word `Цена` on a row each.
+const MOST_HEADER_ROWS: usize = 4;
 
 #[derive(Clone, Debug, Default)]
 pub struct Header {
@@ -73,10 +75,17 @@ impl Header {
         let mut header = Self::of_headings(headings_of(row), mapping);
         header.last_row = row.number;
         let is_next_to = |upper: &Row, lower: &Row| upper.number + 1 == lower.number;
-        if let Some(below) =
-            rows.get(index + 1).filter(|below| is_next_to(row, below) && is_second_row(&header.headings, below))
-        {
-            return Self { last_row: below.number, ..Self::of_headings(stacked(row, below, true), mapping) };
+        let mut upper = row.clone();
+        for below in rows[index + 1..].iter().take(MOST_HEADER_ROWS - 1) {
+            if !is_next_to(&upper, below) || !is_second_row(&header.headings, below) {
+                break;
+            }
+            header = Self { last_row: below.number, ..Self::of_headings(stacked(&upper, below, true), mapping) };
+            upper.start(below.number, "");
+            header.headings.iter().for_each(|heading| upper.push(&heading.label, Kind::Text));
+        }
+        if header.last_row > row.number {
+            return header;
         }
         let is_group_row = |above: &&Row| {
             let is_over_a_gap = above.filled().any(|(column, _)| row.own(column).is_empty());

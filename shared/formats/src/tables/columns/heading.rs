@@ -32,6 +32,8 @@ pub struct Heading {
     pub scope: String,
     /// The length of `param/` in `param/Colour`, which is not part of the name.
     pub prefix_bytes: usize,
+    /// The header that the words come from. In a label that is a path, a slash does not mean "per".
+    text: String,
     words: Vec<Word>,
 }
 
@@ -50,8 +52,12 @@ impl Heading {
             .collect::<Vec<_>>()
             .join(" ");
         let is_short = label.chars().nth(LONGEST_HEADER_CHARS).is_none();
-        let mut heading =
-            Self { words: if is_short { words_of(&label) } else { Vec::new() }, label, ..Self::default() };
+        let mut heading = Self {
+            words: if is_short { words_of(&label) } else { Vec::new() },
+            text: label.clone(),
+            label,
+            ..Self::default()
+        };
         if is_short {
             heading.meanings = heading.listed().map_or_else(|| heading.composed().into_iter().collect(), <[_]>::to_vec);
         }
@@ -94,22 +100,22 @@ impl Heading {
         if self.has(PRICE_WORDS) && (self.has(&[Tag::Per, Tag::Piece]) || self.has(&[Tag::From])) {
             return None;
         }
-        let bare = words_of(self.label.split(['(', '[', ',']).next().unwrap_or_default());
-        let plain = |words: &[Word], drops_filler: bool| {
-            let is_kept = |word: &&Word| {
-                word.number().is_none() && word.folded != "percent" && !(drops_filler && word.is(&[Tag::Filler]))
-            };
-            found(meanings_of(words.iter().filter(is_kept)))
+        let plain = |text: &str| {
+            let words = words_of(text);
+            let core = || words.iter().filter(|word| word.number().is_none() && word.folded != "percent");
+            found(meanings_of(core())).or_else(|| found(meanings_of(core().filter(|word| !word.is(&[Tag::Filler])))))
         };
+        let without_unit = || plain(self.text.split(['(', '[', ',']).next()?);
+        // Database exports mark their columns with a prefix, as in `CP_QUANTITY`.
+        let without_prefix = || plain(self.text.split_once('_').filter(|(prefix, _)| prefix.len() <= 2)?.1);
+        let in_two_languages = || {
+            let (one, other) = self.text.split_once('/')?;
+            plain(one).filter(|meanings| plain(other).is_some_and(|others| others[0].field == meanings[0].field))
+        };
+        let meanings = plain(&self.text).or_else(without_unit).or_else(without_prefix).or_else(in_two_languages)?;
         // `Stock 2` and `Stock (Berlin)` name warehouses.
-        let is_warehouse = self.has(&[Tag::Stock]) && self.warehouse().is_some();
-        (plain(&self.words, false)
-            .or_else(|| plain(&self.words, true))
-            .or_else(|| plain(&bare, false))
-            .or_else(|| plain(&bare, true)))
-        .filter(|meanings| {
-            !(is_warehouse && meanings.iter().any(|meaning| matches!(meaning.field, Field::Stock | Field::Warehouse)))
-        })
+        let is_stock = meanings.iter().any(|meaning| matches!(meaning.field, Field::Stock | Field::Warehouse));
+        Some(meanings).filter(|_| !(is_stock && self.has(&[Tag::Stock]) && self.warehouse().is_some()))
     }
 
     /// The meaning of a header that is not listed whole, from its parts.
@@ -118,12 +124,10 @@ impl Heading {
         if let Some(price) = self.as_price() {
             Some(price)
         } else if self.has(&[Tag::Stock]) || (self.has(&[Tag::Total]) && self.has(&[Tag::Count])) {
-            doubtful(Field::Stock).filter(|_| {
-                !self
-                    .words
-                    .iter()
-                    .any(|word| word.is(&[Tag::NotStock]) && !word.is(&[Tag::Filler]) && word.written != "№")
-            })
+            doubtful(Field::Stock)
+                .filter(|_| !self.words.iter().any(|word| word.is(&[Tag::NotStock]) && word.written != "№"))
+        } else if self.has(&[Tag::Gtin]) {
+            doubtful(Field::Gtin)
         } else if self.has(&[Tag::Name]) {
             doubtful(Field::Name).filter(|_| !self.has(&[Tag::NotName]))
         } else {
@@ -139,6 +143,7 @@ impl Heading {
                 || word.is(PRICE_QUALIFIERS)
                 || word.is(&[Tag::Filler, Tag::From, Tag::Per, Tag::Piece])
                 || word.number().is_some()
+                || (word.folded == "percent" && terms.vat.rate.is_some())
                 || is_currency(word)
         };
         let is_plain = self.words.iter().all(is_known);
@@ -147,7 +152,7 @@ impl Heading {
         let is_qualifier = self.words.iter().any(|word| word.is(PRICE_QUALIFIERS) && !word.is(&[Tag::Other, Tag::Own]));
         let is_tier = terms.min_quantity.is_some() && self.has(&[Tag::From]) && self.has(&[Tag::Piece]);
         let is_implied =
-            (terms.currency.is_some() && !self.label.contains('%')) || (is_plain && (is_qualifier || is_tier));
+            (terms.currency.is_some() && !self.text.contains('%')) || (is_plain && (is_qualifier || is_tier));
         if self.has(&[Tag::NotPrice]) || !(has_price_word || is_implied) {
             return None;
         }
@@ -158,7 +163,8 @@ impl Heading {
             (_, false, false) if has_price_word => 2,
             _ => 3,
         };
-        let is_odd = !is_plain && terms.per.is_none();
+        // `From 50 000 EUR` is the price for large orders.
+        let is_odd = (!is_plain && terms.per.is_none()) || (self.has(&[Tag::From]) && terms.min_quantity.is_none());
         let rank = 16 * u32::from(is_odd)
             + 4 * closeness
             + 2 * u32::from(terms.per.is_some())
@@ -168,19 +174,22 @@ impl Heading {
 
     /// What the header says of every price under it: currency, VAT, tier and basis.
     pub fn price_terms(&self, expected: Option<&Currency>) -> Price {
-        let mut price = Price { currency: value::currency_in(&self.label, expected), ..Price::default() };
+        let mut price = Price { currency: value::currency_in(&self.text, expected), ..Price::default() };
         price.vat.included = self.has(&[Tag::ExVat, Tag::WithVat]).then(|| self.has(&[Tag::WithVat]));
         let word = |at: usize| self.words.get(at);
         let follows = |at: usize, tag: Tag, sign: &[char]| {
             let is_after_sign =
-                self.label.split(sign).skip(1).any(|rest| rest.trim_start().starts_with(&self.words[at].written));
+                self.text.split(sign).skip(1).any(|rest| rest.trim_start().starts_with(&self.words[at].written));
             is_after_sign || at.checked_sub(1).and_then(word).is_some_and(|before| before.is(&[tag]))
         };
         for (at, this) in self.words.iter().enumerate() {
             let is_unit = |unit: &&Word| unit.can_be_unit() && value::currency_in(&unit.written, None).is_none();
             let unit = |at| word(at).filter(is_unit).map(|unit| Text::new(&unit.written));
             let Some((count, next)) = self.count_at(at) else {
-                if follows(at, Tag::Per, &['/']) && price.per.is_none() {
+                // After a slash, a long word is a market or a translation rather than a unit.
+                if follows(at, Tag::Per, if this.folded.chars().count() <= 4 { &['/'] } else { &[] })
+                    && price.per.is_none()
+                {
                     price.per = unit(at).map(|unit| Basis { quantity: Number::ONE, unit: Some(unit) });
                 }
                 continue;
@@ -188,7 +197,9 @@ impl Heading {
             let is_sum = word(next).is_some_and(|next| {
                 value::currency_in(&next.written, None).is_some() || next.folded.starts_with("тыс")
             });
-            let is_open = ['+', '-', '–'].iter().any(|sign| self.label.contains(&format!("{}{sign}", this.written)));
+            let is_year = (2001..2100).contains(&this.number().unwrap_or(0));
+            let is_open =
+                !is_year && ['+', '-', '–'].iter().any(|sign| self.text.contains(&format!("{}{sign}", this.written)));
             if word(next).is_some_and(|next| next.folded == "percent") {
                 price.vat.rate = price.vat.included.map(|_| count);
             } else if follows(at, Tag::Per, &['/']) {
@@ -224,7 +235,7 @@ impl Heading {
             !word.is(&generic)
                 || (word.folded.chars().count() == 1
                     && word.written != word.folded
-                    && self.label.ends_with(&word.written))
+                    && self.text.ends_with(&word.written))
         };
         let own: Vec<_> = self.words.iter().filter(is_own).map(|word| word.written.as_str()).collect();
         let is_unit = own.len() == 1

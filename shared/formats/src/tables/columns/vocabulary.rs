@@ -37,6 +37,7 @@ pub enum Tag {
     NotStock,
     Code,
     NotCode,
+    Gtin,
     Name,
     NotName,
     Total,

@@ -162,7 +162,7 @@ impl Outline {
             };
             let is_wrapper = !candidate.repeats
                 && !candidate.has_sku
-                && found.iter().any(|inner| within(inner.path, path).is_some() && !is_part(inner));
+                && found.iter().any(|inner| inner.repeats && within(inner.path, path).is_some() && !is_part(inner));
             if !is_wrapper {
                 found.retain(|inner| within(inner.path, path).is_none());
                 found.push(candidate);

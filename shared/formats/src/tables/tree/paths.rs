@@ -68,7 +68,7 @@ pub fn is_label(name: &str) -> bool {
 /// The heading of a column such as `sku`, `price/currency` or `stocks/Berlin/qty`.
 pub fn heading(path: impl AsRef<str>) -> Heading {
     let path = path.as_ref();
-    let mut heading = Heading::new(path);
+    let mut heading = Heading::new(&path.replace('/', " "));
     path.clone_into(&mut heading.label);
     let Some((parent, last)) = path.rsplit_once('/') else { return heading };
     let first = parent.split('/').next().unwrap_or(parent);
