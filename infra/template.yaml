@@ -374,7 +374,9 @@ Resources:
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
                 Resource: !GetAtt InboxQueue.Arn
-              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!GetAtt InboxQueue.Arn, !GetAtt ParseQueue.Arn] }
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: [!GetAtt InboxQueue.Arn, !GetAtt ParseQueue.Arn, !GetAtt ObserveQueue.Arn]
               - Effect: Allow
                 Action: [s3:PutObject, s3:AbortMultipartUpload]
                 Resource: !Sub "${DataBucket.Arn}/*/raw/*"
@@ -401,7 +403,9 @@ Resources:
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
                 Resource: !GetAtt ParseQueue.Arn
-              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!GetAtt ParseQueue.Arn, !GetAtt ObserveQueue.Arn] }
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: [!GetAtt InboxQueue.Arn, !GetAtt ParseQueue.Arn, !GetAtt ObserveQueue.Arn]
               - { Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt DataBucket.Arn }
               - Effect: Allow
                 Action: s3:GetObject
