@@ -3,6 +3,8 @@ ARCH ?= x86_64
 PYTHON ?= python3
 TOOLS ?= .tools
 CARGO_TARGET_DIR ?= target
+# More than there are cores, since the emulator's tests mostly wait.
+TEST_THREADS ?= 8
 
 FUNCTIONS := scheduler inbox parse observe match dead-letter
 tools := $(abspath $(TOOLS))
@@ -28,8 +30,8 @@ demo: ## Ingest the sample files and show what changed; needs only Rust
 
 test: $(tools)/deploy/installed $(tools)/emulator/installed ## Run every test, with a stack on an AWS emulator
 	$(lambda_build) --compiler cargo --tests $(test_build) --lambda-dir "$(target)/emulator"
-	$(with_tools) OFFERLINE_FUNCTIONS="$(target)/emulator" "$(tools)/emulator/bin/python" tools/emulator.py \
-		cargo test --locked $(test_build) $(ARGS)
+	$(with_tools) OFFERLINE_FUNCTIONS="$(target)/emulator" RUST_TEST_THREADS=$(TEST_THREADS) \
+		"$(tools)/emulator/bin/python" tools/emulator.py cargo test --locked $(test_build) $(ARGS)
 
 lint: $(foreach set,lint emulator bench,$(tools)/$(set)/installed) ## Check formatting, and run every linter
 	cargo fmt --all --check
@@ -45,8 +47,9 @@ bench: $(tools)/bench/installed ## Compare speed and memory with other tools; op
 	cargo build --locked --release -p offerline
 	OFFERLINE="$(target)/release/offerline" "$(tools)/bench/bin/python" tests/bench/bench.py $(ARGS)
 
+# cargo-lambda's own optimisations would add a link-time pass over the SDK to each of the six functions.
 functions: $(tools)/deploy/installed ## Build the Lambda functions for ARCH (x86_64 or arm64)
-	$(lambda_build) --release --workspace --$(subst _,-,$(ARCH)) --lambda-dir target/lambda
+	$(lambda_build) --release --disable-optimizations --workspace --$(subst _,-,$(ARCH)) --lambda-dir target/lambda
 
 deploy: ## Deploy or update the stack STACK; template parameters go in PARAMETERS
 	@echo "$(STACK)" | LC_ALL=C grep -Eqx '[a-z][a-z0-9-]{0,28}' || \
