@@ -12,6 +12,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use clap::Parser;
+use offerline_operations::Error;
 use offerline_ports::Backend;
 use tracing::Level;
 
@@ -25,9 +26,10 @@ fn main() -> ExitCode {
     let json = cli.json;
     start_logging(&cli);
     run(cli).unwrap_or_else(|error| {
-        let operation = error.downcast_ref::<offerline_operations::Error>();
+        let operation = error.downcast_ref::<Error>();
         let output = match operation {
-            Some(offerline_operations::Error::Output(error)) => Some(error),
+            Some(Error::Output(error)) => Some(error),
+            Some(Error::Storage(offerline_ports::Error::Unavailable { cause, .. })) => cause.downcast_ref(),
             _ => error.downcast_ref::<io::Error>(),
         };
         // The reader has all it wants, as `head` does.

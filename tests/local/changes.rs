@@ -92,7 +92,10 @@ fn a_preview_shows_what_would_change_and_stores_nothing() {
     let offerline = Offerline::local();
     offerline.write("acme_2027-01-01.csv", feed("A1,Fuse,1.20,40"));
     let preview = offerline.json(&["preview", "acme_2027-01-01.csv"]);
-    assert_eq!(line(&preview, &["source", "new", "samples/0/sku", "samples/0/terms/prices/0/amount"]), "acme 41 A1 1.20");
+    assert_eq!(
+        line(&preview, &["source", "new", "samples/0/sku", "samples/0/terms/prices/0/amount"]),
+        "acme 41 A1 1.20"
+    );
     assert!(!offerline.folder.path().join("data").exists());
 
     offerline.ingest("acme", feed("A1,Fuse,1.10,40"));

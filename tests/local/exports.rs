@@ -27,7 +27,8 @@ fn offers_and_history_are_plain_parquet_and_history_holds_only_committed_runs() 
     assert_eq!((offers.len(), offers[0].as_str()), (41, r#""0017" 1.200000 40.000000"#));
 
     let days = fs::read_dir(offerline.folder.path().join("data/data/default/history/acme")).unwrap();
-    let mut files: Vec<_> = days.flat_map(|day| fs::read_dir(day.unwrap().path()).unwrap()).map(|it| it.unwrap().path()).collect();
+    let mut files: Vec<_> =
+        days.flat_map(|day| fs::read_dir(day.unwrap().path()).unwrap()).map(|it| it.unwrap().path()).collect();
     files.sort();
     assert_eq!((files.len(), files[1].file_stem().unwrap().to_str()), (2, run["run"].as_str()));
     let observed = parquet_rows(&files[1], &["sku", "row", "changes", "price", "previous_price", "name"]);

@@ -75,7 +75,8 @@ fn a_lone_tenfold_price_is_held_and_approved_on_its_own() {
     assert_eq!(offerline.state(), ["A1 1.10 3 active", "A2 2.20 5 active", "A3 3.40 6 active"]);
 
     assert_eq!(offerline.ingest("acme", &day_two)["status"], "duplicate");
-    let approve = |sku| offerline.json(&["runs", "approve", report["run"].as_str().unwrap(), "--sku", sku, "--reason", "ok"]);
+    let approve =
+        |sku| offerline.json(&["runs", "approve", report["run"].as_str().unwrap(), "--sku", sku, "--reason", "ok"]);
     assert_eq!((&approve("A3")["code"], &approve("A1")["price_changed"]), (&"not_found".into(), &1.into()));
     assert_eq!(offerline.state(), ["A1 110 3 active", "A2 2.20 5 active", "A3 3.40 6 active"]);
     // The row's bytes have not changed, and it must still not pass for applied.

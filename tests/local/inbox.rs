@@ -34,7 +34,8 @@ impl Offerline {
     }
 
     fn sidecars(&self) -> Vec<Value> {
-        let files = fs::read_dir(self.folder.path().join("data/drop/default/rejected")).unwrap().map(|it| it.unwrap().path());
+        let files =
+            fs::read_dir(self.folder.path().join("data/drop/default/rejected")).unwrap().map(|it| it.unwrap().path());
         let sidecars = files.filter(|path| path.extension().unwrap() == "json");
         sidecars.map(|path| serde_json::from_slice(&fs::read(path).unwrap()).unwrap()).collect()
     }
@@ -54,7 +55,10 @@ fn a_dropped_file_is_audited_once_and_moved_without_overwriting() {
     assert_eq!(offerline.dropped("default"), moved);
 
     let (audit, runs) = (offerline.list(&["audit"]), offerline.list(&["runs"]));
-    assert_eq!(lines(&runs, &["source", "status"]), ["прайс-a-b duplicate", "прайс-a-b committed", "прайс-a-b committed"]);
+    assert_eq!(
+        lines(&runs, &["source", "status"]),
+        ["прайс-a-b duplicate", "прайс-a-b committed", "прайс-a-b committed"]
+    );
     assert_eq!(lines(&audit, &["action", "actor", "subject_type"]), ["ING_UPLOAD_RECEIVED SYSTEM INGESTION_IMPORT"; 3]);
     assert_eq!(audit[2]["subject_id"], runs[2]["run"]);
     assert_eq!(&audit[2]["subject_id"].as_str().unwrap()[14..15], "7", "a UUIDv7");
@@ -116,7 +120,8 @@ fn a_drop_for_one_tenant_leaves_nothing_for_another_and_an_inactive_tenants_file
 fn a_key_outside_the_tenants_inbox_is_refused() {
     let offerline = Offerline::local();
     offerline.apply("[tenants.north]");
-    for key in ["default/processed/a.csv", "default/inboxes/a.csv", "north/secret.csv", "a.csv", "default/inbox/.keep"] {
+    for key in ["default/processed/a.csv", "default/inboxes/a.csv", "north/secret.csv", "a.csv", "default/inbox/.keep"]
+    {
         offerline.drop_file(key, feed("A1,Fuse,1.10,40"));
     }
     let drop = offerline.folder.path().join("data/drop");
@@ -159,7 +164,10 @@ fn a_move_never_deletes_a_newer_upload_under_the_same_name() {
     assert!(pipeline.work_once(&[Queue::Inbox]).unwrap());
     offerline.drop_file("default/inbox/acme.csv", feed("A1,Fuse,1.20,400"));
     pipeline.work_until_idle(&Queue::ALL).unwrap();
-    assert_eq!((offerline.state(), offerline.dropped("default")), (vec!["A1 1.10 40 active".into()], vec!["inbox/acme.csv".into()]));
+    assert_eq!(
+        (offerline.state(), offerline.dropped("default")),
+        (vec!["A1 1.10 40 active".into()], vec!["inbox/acme.csv".into()])
+    );
     offerline.sweep();
     assert_eq!(offerline.state(), ["A1 1.20 400 active"]);
 }
@@ -187,7 +195,10 @@ fn after_a_storage_error_the_file_stays_and_other_tenants_go_on() {
     offerline.drop_file("default/inbox/acme.csv", feed("A1,Fuse,1.10,40"));
     offerline.drop_file("north/inbox/acme.csv", feed("A1,Fuse,1.10,40"));
     offerline.sweep();
-    assert_eq!([offerline.dropped("default"), offerline.dropped("north")], [["inbox/acme.csv"], ["processed/___acme.csv"]]);
+    assert_eq!(
+        [offerline.dropped("default"), offerline.dropped("north")],
+        [["inbox/acme.csv"], ["processed/___acme.csv"]]
+    );
     assert_eq!(offerline.list(&["audit"]), [] as [Value; 0]);
 
     fs::remove_file(obstacle).unwrap();

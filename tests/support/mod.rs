@@ -48,7 +48,8 @@ impl Offerline {
     /// The answer of a command with `--json`. If it is a run, the exit code must fit its status and its rows add up.
     pub fn json(&self, arguments: &[&str]) -> Value {
         let output = self.command(arguments).arg("--json").output().unwrap();
-        let answer: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{arguments:?}: {output:?}"));
+        let answer: Value =
+            serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{arguments:?}: {output:?}"));
         let is_a_verdict = !arguments.contains(&"show") && !arguments.contains(&"reject");
         let expected = match answer["status"].as_str() {
             _ if answer["code"].is_string() => 2,

@@ -4,7 +4,8 @@ use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use offerline_domain::SourceId;
-use offerline_records::observation::{Figures, Observation, ObservationRows, terms_beyond_figures};
+use offerline_records::flat::{ObservationRows, terms_beyond_figures};
+use offerline_records::observation::Figures;
 use offerline_records::parquet::{Cell, Column, Kind, ParquetWriter, RowWriter};
 use serde::Serialize;
 
@@ -26,70 +27,67 @@ pub enum Exported<'a> {
 
 type Out<'a> = &'a mut (dyn Write + Send);
 
-/// JSON Lines has all of an object. The other two have its flat columns.
-enum Writer<'a> {
-    Jsonl(Out<'a>),
-    Csv(Box<CsvWriter<'a>>),
-    Parquet(Box<ParquetWriter<Out<'a>>>),
-}
-
-impl<'a> Writer<'a> {
-    fn new(format: Format, columns: &[Column], out: Out<'a>) -> io::Result<Self> {
-        Ok(match format {
-            Format::Jsonl => Self::Jsonl(out),
-            Format::Parquet => Self::Parquet(ParquetWriter::new(out, columns)?.into()),
-            Format::Csv => {
-                let mut csv = CsvWriter { csv: csv::Writer::from_writer(out), text: String::new() };
-                csv.push(&columns.iter().map(|(name, _)| Cell::Text(name)).collect::<Vec<_>>())?;
-                Self::Csv(csv.into())
-            }
-        })
-    }
-
-    fn push<T: Serialize>(
-        &mut self,
-        object: &T,
-        as_row: impl FnOnce(&T, &mut dyn RowWriter) -> io::Result<()>,
-    ) -> Result<()> {
-        match self {
-            Self::Jsonl(out) => {
-                serde_json::to_writer(&mut *out, object).map_err(io::Error::from).and_then(|()| writeln!(out))
-            }
-            Self::Csv(csv) => as_row(object, &mut **csv),
-            Self::Parquet(parquet) => as_row(object, &mut **parquet),
-        }
-        .map_err(Into::into)
-    }
-
-    fn finish(self) -> io::Result<()> {
-        match self {
-            Self::Jsonl(out) => out.flush(),
-            Self::Csv(mut writer) => writer.csv.flush(),
-            Self::Parquet(parquet) => parquet.finish()?.flush(),
-        }
-    }
-}
-
 impl Operations {
-    /// `out` should be buffered.
+    /// JSON Lines has all of each object, and the other formats its flat columns. `out` should be buffered.
     pub fn export(&self, what: Exported<'_>, format: Format, out: Out<'_>) -> Result<()> {
         let columns = match what {
             Exported::Offers(_) => offer_columns(),
-            Exported::Observations(_) => Observation::columns(),
+            Exported::Observations(_) => ObservationRows::columns(),
             Exported::RejectedRows(_) => REJECTED_COLUMNS.into(),
         };
-        let mut writer = Writer::new(format, &columns, out)?;
-        match what {
-            Exported::Offers(source) => self.each_offer(source, |offer| writer.push(&offer, offer_row))?,
-            Exported::Observations(source) => {
-                let mut rows = ObservationRows::default();
-                self.each_observation(source, |observation| writer.push(observation, |it, out| rows.push(it, out)))?;
+        match format {
+            Format::Jsonl => self.write_objects(what, out)?,
+            Format::Csv => {
+                let mut writer =
+                    CsvWriter { csv: csv::Writer::from_writer(&mut *out as &mut dyn Write), text: String::new() };
+                writer.push(&columns.iter().map(|(name, _)| Cell::Text(name)).collect::<Vec<_>>())?;
+                self.write_rows(what, &mut writer)?;
+                writer.csv.flush()?;
             }
-            Exported::RejectedRows(run) => {
-                self.rejected_rows(run)?.try_for_each(|row| writer.push(&row?, rejected_row))?
+            Format::Parquet => {
+                let mut writer = ParquetWriter::new(&mut *out, &columns)?;
+                self.write_rows(what, &mut writer)?;
+                writer.finish()?;
             }
         }
-        Ok(writer.finish()?)
+        Ok(out.flush()?)
+    }
+
+    fn write_objects(&self, what: Exported<'_>, out: Out<'_>) -> Result<()> {
+        // The serialiser writes in tiny pieces, which are cheaper on a vector than through `dyn Write`.
+        let mut lines = JsonLines { out, line: Vec::new() };
+        match what {
+            Exported::Offers(source) => self.each_offer(source, |offer| lines.push(&offer)),
+            Exported::Observations(source) => self.each_observation(source, |observation| lines.push(observation)),
+            Exported::RejectedRows(run) => self.rejected_rows(run)?.try_for_each(|row| lines.push(&row?)),
+        }
+    }
+
+    fn write_rows(&self, what: Exported<'_>, out: &mut dyn RowWriter) -> Result<()> {
+        match what {
+            Exported::Offers(source) => self.each_offer(source, |offer| Ok(offer_row(&offer, out)?)),
+            Exported::Observations(source) => {
+                let mut rows = ObservationRows::default();
+                self.each_history_entry(source, |head, entry| {
+                    Ok(rows.push(&head.supplier, &head.source, entry, out)?)
+                })
+            }
+            Exported::RejectedRows(run) => self.rejected_rows(run)?.try_for_each(|row| Ok(rejected_row(&row?, out)?)),
+        }
+    }
+}
+
+struct JsonLines<'a> {
+    out: Out<'a>,
+    line: Vec<u8>,
+}
+
+impl JsonLines<'_> {
+    fn push(&mut self, object: &impl Serialize) -> Result<()> {
+        self.line.clear();
+        serde_json::to_writer(&mut self.line, object).map_err(io::Error::from)?;
+        self.line.push(b'\n');
+        Ok(self.out.write_all(&self.line)?)
     }
 }
 
@@ -131,10 +129,10 @@ fn offer_row(offer: &OfferView, out: &mut dyn RowWriter) -> io::Result<()> {
     ];
     let after = [
         (&offer.terms.unit).into(),
-        product.as_deref().map_or(Cell::Null, Cell::Text),
+        product.as_deref().into(),
         Cell::Time(offer.changed_at),
         offer.price_confirmed_at.map_or(Cell::Null, Cell::Time),
-        terms.as_deref().map_or(Cell::Null, Cell::Text),
+        terms.as_deref().into(),
     ];
     out.push(&[&before[..], &offer.figures.cells(), &after].concat())
 }
@@ -149,7 +147,7 @@ const REJECTED_COLUMNS: [Column; 6] = [
 ];
 
 fn rejected_row(row: &LocatedRow, out: &mut dyn RowWriter) -> io::Result<()> {
-    let (section, number) = (row.section.as_deref().map_or(Cell::Null, Cell::Text), Cell::Integer(row.row.into()));
+    let (section, number) = (row.section.as_deref().into(), Cell::Integer(row.row.into()));
     out.push(&[
         Cell::Text(&row.file),
         section,
@@ -161,7 +159,7 @@ fn rejected_row(row: &LocatedRow, out: &mut dyn RowWriter) -> io::Result<()> {
 }
 
 struct CsvWriter<'a> {
-    csv: csv::Writer<Out<'a>>,
+    csv: csv::Writer<&'a mut dyn Write>,
     text: String,
 }
 

@@ -3,7 +3,7 @@ use offerline_ports::Result as PortResult;
 use offerline_records::Head;
 use offerline_records::observation::Observation;
 use offerline_records::slot::sku_prefix;
-use offerline_records::sorted::Cursor;
+use offerline_records::sorted::{Cursor, Entry};
 
 use crate::{Error, Operations, Result};
 
@@ -46,15 +46,29 @@ impl Operations {
         Ok(found)
     }
 
-    /// Every observation, by source, SKU and commit.
+    /// Every entry of the history, by source, SKU and commit.
+    pub(crate) fn each_history_entry(
+        &self,
+        source: Option<&SourceId>,
+        mut each: impl FnMut(&Head, Entry<'_>) -> Result<()>,
+    ) -> Result<()> {
+        for head in self.heads(source)?.iter().filter(|head| source.is_none_or(|wanted| head.source == *wanted)) {
+            let mut entries = head.history.every(self.backend(), b"")?;
+            while let Some(entry) = entries.entry() {
+                each(head, entry)?;
+                entries.advance()?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn each_observation(
         &self,
         source: Option<&SourceId>,
         mut each: impl FnMut(&Observation) -> Result<()>,
     ) -> Result<()> {
-        for head in self.heads(source)?.iter().filter(|head| source.is_none_or(|wanted| head.source == *wanted)) {
-            observations(head, head.history.every(self.backend(), b"")?, Vec::new()).try_for_each(|it| each(&it?))?;
-        }
-        Ok(())
+        self.each_history_entry(source, |head, entry| {
+            Observation::from_entry(&head.supplier, &head.source, entry)?.as_ref().map_or(Ok(()), &mut each)
+        })
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use offerline_domain::{SourceId, TenantId};
 use offerline_jobs::{Jobs, Next, Outbox};
 use offerline_ports::{Error, Result};
-use offerline_records::observation::{Observation, ObservationRows};
+use offerline_records::flat::ObservationRows;
 use offerline_records::parquet::ParquetWriter;
 use offerline_records::slot::{changes_of, fingerprint_of};
 use offerline_records::sorted::{Cursor, Keep, Layers, Segment};
@@ -36,14 +36,12 @@ impl Pipeline {
     fn write_history(&self, run: &Run, changes: &Segment) -> Result<()> {
         let supplier = self.head(&run.tenant, &run.source)?.record.supplier;
         let blob = self.backend.data.create(&blob_names::history(&run.tenant, &run.source, run.received_at, run.id))?;
-        let (mut file, mut rows) = (ParquetWriter::new(blob, &Observation::columns())?, ObservationRows::default());
+        let (mut file, mut rows) = (ParquetWriter::new(blob, &ObservationRows::columns())?, ObservationRows::default());
         let mut entries = Layers(vec![changes.clone()]).every(&self.backend, b"")?;
         self.progress.start("writing history", changes.entries);
         for done in 1.. {
             let Some(entry) = entries.entry() else { break };
-            if let Some(observation) = Observation::from_entry(&supplier, &run.source, entry)? {
-                rows.push(&observation, &mut file)?;
-            }
+            rows.push(&supplier, &run.source, entry, &mut file)?;
             entries.advance()?;
             if done % PROGRESS_STEP == 0 {
                 self.progress.advance(PROGRESS_STEP);

@@ -1,6 +1,7 @@
 //! What Offerline stores: table items, blob names and blob formats.
 
 pub mod blob_names;
+pub mod flat;
 mod items;
 pub mod lines;
 pub mod observation;

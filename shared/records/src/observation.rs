@@ -1,17 +1,14 @@
-//! An observation as users get it: from `export`, and in the Parquet files under `history/`.
-
-use std::io;
+//! An observation as users get it, in full.
 
 use jiff::Timestamp;
 use jiff::civil::Date;
 use offerline_domain::{
     Currency, Description, Fields, Number, OfferKey, OfferStatus, PayloadId, Price, Quantity, RunId, SourceId,
-    StockLevel, SupplierId, Terms, Text, headline, total_stock,
+    StockLevel, SupplierId, Terms, headline, total_stock,
 };
 use offerline_ports::Result;
 use serde::{Serialize, Serializer};
 
-use crate::parquet::{Cell, Column, DECIMAL_PLACES, Kind, RowWriter};
 use crate::slot::{Slot, changes_of, decode_key, utc_day};
 use crate::sorted::Entry;
 
@@ -30,16 +27,6 @@ pub struct Figures {
 }
 
 impl Figures {
-    pub const COLUMNS: [Column; 7] = [
-        ("price", Kind::Decimal),
-        ("currency", Kind::Label),
-        ("price_per", Kind::Decimal),
-        ("vat_included", Kind::Flag),
-        ("on_request", Kind::Flag),
-        ("stock", Kind::Decimal),
-        ("in_stock", Kind::Flag),
-    ];
-
     pub fn new(prices: &[Price], stock: &[StockLevel], day: Date) -> Self {
         let (price, stock) = (headline(prices, day), total_stock(stock));
         Self {
@@ -52,36 +39,6 @@ impl Figures {
             in_stock: stock.map(Quantity::is_available),
         }
     }
-
-    pub fn cells(&self) -> [Cell<'_>; 7] {
-        [
-            self.price.into(),
-            self.currency.as_ref().map_or(Cell::Null, |currency| Cell::Text(currency.as_str())),
-            self.price_per.into(),
-            self.vat_included.map_or(Cell::Null, Cell::Flag),
-            Cell::Flag(self.on_request),
-            self.stock.into(),
-            self.in_stock.map_or(Cell::Null, Cell::Flag),
-        ]
-    }
-}
-
-/// The terms as JSON, unless [`Figures`] and the unit say all of them.
-pub fn terms_beyond_figures(terms: &Terms) -> Option<String> {
-    let fits = |number: Number| number.0.scale() <= DECIMAL_PLACES;
-    let is_plain_price = |price: &Price| {
-        let mut plain = Price { amount: price.amount, currency: price.currency.clone(), ..Price::default() };
-        plain.vat.included = price.vat.included;
-        *price == plain && price.amount.is_none_or(fits)
-    };
-    let is_plain_stock = |level: &StockLevel| level.warehouse.is_none() && level.quantity.exact().is_some_and(fits);
-    let Terms { prices, stock, forecast, delivery, unit: _, pack_size, min_order, order_multiple, reliability } = terms;
-    let is_plain = (prices.len() <= 1 && prices.iter().all(is_plain_price))
-        && (stock.len() <= 1 && stock.iter().all(is_plain_stock))
-        && forecast.is_empty()
-        && (delivery, pack_size, min_order, order_multiple) == (&None, &None, &None, &None)
-        && *reliability == Default::default();
-    if is_plain { None } else { serde_json::to_string(terms).ok() }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -144,94 +101,5 @@ impl Observation {
             description: offer.description,
             terms: offer.terms,
         }))
-    }
-
-    pub fn columns() -> Vec<Column> {
-        let before = [
-            ("supplier", Kind::Label),
-            ("source", Kind::Label),
-            ("sku", Kind::Text),
-            ("seller", Kind::Label),
-            ("run", Kind::Label),
-            ("observed_at", Kind::Time),
-            ("payload", Kind::Label),
-            ("section", Kind::Integer),
-            ("row", Kind::Integer),
-            ("changes", Kind::Label),
-            ("status", Kind::Label),
-        ];
-        let after = [
-            ("previous_price", Kind::Decimal),
-            ("previous_stock", Kind::Decimal),
-            ("unit", Kind::Label),
-            ("name", Kind::Text),
-            ("brand", Kind::Label),
-            ("mpn", Kind::Text),
-            ("gtin", Kind::Text),
-            ("terms", Kind::Text),
-        ];
-        [&before[..], &Figures::COLUMNS, &after].concat()
-    }
-}
-
-/// Turns observations into rows. Neighbours mostly share their run, payload and changes, so it keeps those as text.
-#[derive(Default)]
-pub struct ObservationRows {
-    run: Spelled<RunId>,
-    payload: Spelled<PayloadId>,
-    changes: Spelled<Fields>,
-}
-
-struct Spelled<T>(Option<T>, Text);
-
-impl<T> Default for Spelled<T> {
-    fn default() -> Self {
-        Self(None, Text::default())
-    }
-}
-
-impl<T: Copy + PartialEq> Spelled<T> {
-    fn cell(&mut self, value: T, spell: impl Fn(&T) -> String) -> Cell<'_> {
-        if self.0 != Some(value) {
-            *self = Self(Some(value), spell(&value).into());
-        }
-        Cell::Text(&self.1)
-    }
-}
-
-impl ObservationRows {
-    pub fn push(&mut self, observation: &Observation, out: &mut dyn RowWriter) -> io::Result<()> {
-        let Observation { key, description, .. } = observation;
-        let before = observation.before.as_ref().map(|before| &before.figures);
-        let terms = terms_beyond_figures(&observation.terms);
-        let [price, currency, price_per, vat_included, on_request, stock, in_stock] = observation.figures.cells();
-        out.push(&[
-            Cell::Text(observation.supplier.as_str()),
-            Cell::Text(observation.source.as_str()),
-            Cell::Text(&key.sku),
-            (&key.seller).into(),
-            self.run.cell(observation.run, RunId::to_string),
-            Cell::Time(observation.observed_at),
-            observation.payload.map_or(Cell::Null, |payload| self.payload.cell(payload, PayloadId::to_string)),
-            Cell::Integer(observation.section.into()),
-            observation.row.map_or(Cell::Null, |row| Cell::Integer(row.into())),
-            self.changes.cell(observation.changes, |changes| changes.names().join(" ")),
-            Cell::Text(observation.status.as_str()),
-            price,
-            currency,
-            price_per,
-            vat_included,
-            on_request,
-            stock,
-            in_stock,
-            before.and_then(|figures| figures.price).into(),
-            before.and_then(|figures| figures.stock).into(),
-            (&observation.terms.unit).into(),
-            (&description.name).into(),
-            (&description.brand).into(),
-            (&description.mpn).into(),
-            (&description.gtin).into(),
-            terms.as_deref().map_or(Cell::Null, Cell::Text),
-        ])
     }
 }

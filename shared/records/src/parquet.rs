@@ -16,6 +16,8 @@ use parquet::schema::types::Type;
 /// With 18 digits in all, the most that an INT64 decimal holds, this leaves room for [`Number::LIMIT`].
 pub const DECIMAL_PLACES: u32 = 6;
 const GROUP_ROWS: usize = 64 * 1024;
+/// How many text values are handed to the library at once, so that their handles stay in the cache.
+const BATCH_ROWS: usize = 1024;
 const GROUP_TEXT_BYTES: usize = 32 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +46,13 @@ pub enum Cell<'a> {
 
 impl<'a> From<&'a Option<Text>> for Cell<'a> {
     fn from(text: &'a Option<Text>) -> Self {
-        text.as_deref().map_or(Self::Null, Self::Text)
+        text.as_deref().into()
+    }
+}
+
+impl<'a> From<Option<&'a str>> for Cell<'a> {
+    fn from(text: Option<&'a str>) -> Self {
+        text.map_or(Self::Null, Self::Text)
     }
 }
 
@@ -75,6 +83,8 @@ struct Buffer {
     /// The values, or for text where each ends in `text`.
     numbers: Vec<i64>,
     text: Vec<u8>,
+    /// Where the last text starts. A repeat of it is not stored again: it ends where that one did.
+    last_start: usize,
 }
 
 /// Lets a failure of the output keep its kind.
@@ -118,7 +128,13 @@ impl<W: Write + Send> ParquetWriter<W> {
             }
         }
         let file = SerializedFileWriter::new(out, schema.into(), properties.build().into()).map_err(io_error)?;
-        let buffer = |&(_, kind): &Column| Buffer { kind, levels: Vec::new(), numbers: Vec::new(), text: Vec::new() };
+        let buffer = |&(_, kind): &Column| Buffer {
+            kind,
+            levels: Vec::new(),
+            numbers: Vec::new(),
+            text: Vec::new(),
+            last_start: 0,
+        };
         Ok(Self { file, columns: columns.iter().map(buffer).collect(), rows: 0, text_bytes: 0 })
     }
 
@@ -146,9 +162,13 @@ impl<W: Write + Send> RowWriter for ParquetWriter<W> {
         for (buffer, cell) in self.columns.iter_mut().zip(row) {
             let number = match *cell {
                 Cell::Null => None,
+                Cell::Text("") => None,
                 Cell::Text(text) => {
-                    self.text_bytes += text.len();
-                    buffer.text.extend_from_slice(text.as_bytes());
+                    if buffer.kind == Kind::Text || buffer.text[buffer.last_start..] != *text.as_bytes() {
+                        self.text_bytes += text.len();
+                        buffer.last_start = buffer.text.len();
+                        buffer.text.extend_from_slice(text.as_bytes());
+                    }
                     Some(buffer.text.len() as i64)
                 }
                 Cell::Decimal(number) => scaled(number),
@@ -169,8 +189,8 @@ impl<W: Write + Send> RowWriter for ParquetWriter<W> {
 
 /// `None` only for a sum over warehouses that passes the limit.
 fn scaled(Number(decimal): Number) -> Option<i64> {
-    let rounded = decimal.round_dp(DECIMAL_PLACES);
-    let scaled = rounded.mantissa() * 10_i128.pow(DECIMAL_PLACES - rounded.scale());
+    let rounded = if decimal.scale() > DECIMAL_PLACES { decimal.round_dp(DECIMAL_PLACES) } else { decimal };
+    let scaled = rounded.mantissa() * i128::from(10_u32.pow(DECIMAL_PLACES - rounded.scale()));
     (scaled.abs() < 10_i128.pow(18)).then_some(scaled as i64)
 }
 
@@ -178,23 +198,40 @@ impl Buffer {
     fn drain_into(&mut self, column: &mut SerializedColumnWriter<'_>) -> Result<(), ParquetError> {
         let levels = Some(self.levels.as_slice());
         match self.kind {
-            Kind::Text | Kind::Label => {
-                let (text, mut start) = (Bytes::copy_from_slice(&self.text), 0);
-                let value = |&end: &i64| text.slice(std::mem::replace(&mut start, end as usize)..end as usize).into();
-                let values: Vec<ByteArray> = self.numbers.iter().map(value).collect();
-                column.typed::<ByteArrayType>().write_batch(&values, levels, None)?
-            }
+            Kind::Text | Kind::Label => self.write_text(column)?,
             Kind::Flag => {
                 let values: Vec<bool> = self.numbers.iter().map(|&flag| flag != 0).collect();
-                column.typed::<BoolType>().write_batch(&values, levels, None)?
+                column.typed::<BoolType>().write_batch(&values, levels, None)?;
             }
             Kind::Decimal | Kind::Integer | Kind::Time => {
-                column.typed::<Int64Type>().write_batch(&self.numbers, levels, None)?
+                column.typed::<Int64Type>().write_batch(&self.numbers, levels, None)?;
             }
-        };
+        }
         self.levels.clear();
         self.numbers.clear();
-        self.text.clear();
+        self.last_start = 0;
+        Ok(())
+    }
+
+    fn write_text(&mut self, column: &mut SerializedColumnWriter<'_>) -> Result<(), ParquetError> {
+        let text = Bytes::from(std::mem::take(&mut self.text));
+        let (mut ends, mut range) = (self.numbers.iter().map(|&end| end as usize), 0..0);
+        let mut values = vec![ByteArray::new(); BATCH_ROWS.min(self.numbers.len())];
+        let mut ranges = vec![0..0; values.len()];
+        for levels in self.levels.chunks(BATCH_ROWS) {
+            let count = levels.iter().filter(|&&level| level == 1).count();
+            for ((value, held), end) in values.iter_mut().zip(&mut ranges).take(count).zip(&mut ends) {
+                if end > range.end {
+                    range = range.end..end;
+                }
+                // In a column that never changes, the first batch's handles serve for all.
+                if *held != range {
+                    (*value, *held) = (text.slice(range.clone()).into(), range.clone());
+                }
+            }
+            column.typed::<ByteArrayType>().write_batch(&values[..count], Some(levels), None)?;
+        }
+        self.text = Vec::with_capacity(text.len());
         Ok(())
     }
 }

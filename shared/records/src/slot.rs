@@ -23,10 +23,16 @@ pub fn sku_prefix(sku: &str) -> Vec<u8> {
     [sku.as_bytes(), &[0]].concat()
 }
 
-pub fn decode_key(bytes: &[u8]) -> Result<OfferKey> {
+pub(crate) fn split_key(bytes: &[u8]) -> Result<(&str, Option<&str>)> {
     let text = str::from_utf8(bytes).map_err(unreadable)?;
-    let (sku, seller) = text.split_once('\0').unwrap_or((text, ""));
-    Ok(OfferKey { sku: sku.into(), seller: (!seller.is_empty()).then(|| Text::new(seller)) })
+    if let Some(sku) = text.strip_suffix('\0') {
+        return Ok((sku, None));
+    }
+    text.split_once('\0').map(|(sku, seller)| (sku, Some(seller))).ok_or_else(|| unreadable("a key has no end"))
+}
+
+pub fn decode_key(bytes: &[u8]) -> Result<OfferKey> {
+    split_key(bytes).map(|(sku, seller)| OfferKey { sku: sku.into(), seller: seller.map(Text::new) })
 }
 
 /// The hash of the raw record that a slot's values were read from, or one of two reserved values.
@@ -131,7 +137,7 @@ impl Slot {
     }
 }
 
-fn observe_stock(status: OfferStatus, stock: &mut Vec<StockLevel>) {
+pub(crate) fn observe_stock(status: OfferStatus, stock: &mut Vec<StockLevel>) {
     if status != OfferStatus::Active {
         *stock = vec![StockLevel { warehouse: None, quantity: Quantity::Exact(Number::ZERO) }];
     }

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use offerline_ports::{
-    Backend, BlobInfo, BlobWriter, Blobs, Created, Delivery, Entropy, Error, IndexEntry, Item, Key, Query, Queue, Queues,
-    Result, Table, Write,
+    Backend, BlobInfo, BlobWriter, Blobs, Created, Delivery, Entropy, Error, IndexEntry, Item, Key, Query, Queue,
+    Queues, Result, Table, Write,
 };
 
 pub const KINDS: [&str; 5] = ["write refused", "reply lost", "message lost", "message repeated", "worker stalled"];

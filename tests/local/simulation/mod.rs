@@ -23,7 +23,8 @@ use crate::line;
 const SEEDS: u64 = 12;
 const DAYS: usize = 9;
 const SOURCES: [&str; 2] = ["acme", "bolt"];
-const NO_GUARDS: &str = "guards = { vanished_percent = 100, zeroed_percent = 100, rejected_percent = 100, off = ['older_file'] }";
+const NO_GUARDS: &str =
+    "guards = { vanished_percent = 100, zeroed_percent = 100, rejected_percent = 100, off = ['older_file'] }";
 
 /// One step of one worker. What fails here is what a crash of that worker would leave undone.
 fn step(pipeline: &Pipeline, rng: &mut Rng) {
@@ -59,7 +60,12 @@ fn simulate(seed: u64) -> BTreeMap<&'static str, u32> {
             real.drop.put(&key, supplier.next_file(&mut rng).as_bytes()).unwrap();
             while pipeline.notice_upload(&key).is_err() {}
             // A run is in line with certainty once its file is archived.
-            while operations.runs(1_000, |run| run.files.is_empty()).unwrap().iter().any(|run| run.source.as_str() == *source) {
+            while operations
+                .runs(1_000, |run| run.files.is_empty())
+                .unwrap()
+                .iter()
+                .any(|run| run.source.as_str() == *source)
+            {
                 step(&pipeline, &mut rng);
             }
             if rng.bool() {
@@ -107,7 +113,8 @@ fn check(seed: u64, operations: &Operations, suppliers: &[Supplier]) {
 
     let (backend, deliveries) = (&operations.pipeline.backend, DAYS * SOURCES.len());
     let runs = operations.runs(1_000, |_| true).unwrap();
-    let receipts = operations.audit(1_000).unwrap().iter().filter(|entry| entry.action == "ING_UPLOAD_RECEIVED").count();
+    let receipts =
+        operations.audit(1_000).unwrap().iter().filter(|entry| entry.action == "ING_UPLOAD_RECEIVED").count();
     let filed = backend.drop.list("default/").unwrap();
     assert_eq!([runs.len(), receipts, filed.len()], [deliveries; 3], "seed {seed}");
     assert!(filed.iter().all(|file| !file.key.contains("/inbox/")), "seed {seed}");

@@ -77,7 +77,7 @@ struct Batch {
 
 /// Carries the start of its key, so that most comparisons do not touch the entries.
 struct Handle {
-    prefix: [u64; 2],
+    prefix: u128,
     start: u32,
     key_bytes: u32,
     value_bytes: u32,
@@ -95,9 +95,8 @@ impl Batch {
         let mut prefix = [0; 16];
         let length = key.len().min(prefix.len());
         prefix[..length].copy_from_slice(&key[..length]);
-        let prefix = u128::from_be_bytes(prefix);
         self.handles.push(Handle {
-            prefix: [(prefix >> 64) as u64, prefix as u64],
+            prefix: u128::from_be_bytes(prefix),
             start: self.bytes.len() as u32,
             key_bytes: key.len() as u32,
             value_bytes: value.len() as u32,
@@ -108,10 +107,10 @@ impl Batch {
 
     fn sort(&mut self) {
         let bytes = &self.bytes;
-        self.handles.sort_unstable_by(|a, b| {
-            let by_whole_key = || (a.entry(bytes).key, a.start).cmp(&(b.entry(bytes).key, b.start));
-            a.prefix.cmp(&b.prefix).then_with(by_whole_key)
-        });
+        self.handles.sort_unstable_by_key(|handle| handle.prefix);
+        for tied in self.handles.chunk_by_mut(|a, b| a.prefix == b.prefix) {
+            tied.sort_unstable_by_key(|handle| (handle.entry(bytes).key, handle.start));
+        }
     }
 }
 
