@@ -31,8 +31,8 @@ fn offers_and_history_are_plain_parquet_and_history_holds_only_committed_runs() 
         days.flat_map(|day| fs::read_dir(day.unwrap().path()).unwrap()).map(|it| it.unwrap().path()).collect();
     files.sort();
     assert_eq!((files.len(), files[1].file_stem().unwrap().to_str()), (2, run["run"].as_str()));
-    let observed = parquet_rows(&files[1], &["sku", "row", "changes", "price", "previous_price", "name"]);
-    assert_eq!(observed, [r#""0017" 2 "prices" 1.200000 1.100000 "Fuse""#]);
+    let observed = parquet_rows(&files[1], &["sku", "row", "changes", "price", "previous_price"]);
+    assert_eq!(observed, [r#""0017" 2 "prices" 1.200000 1.100000"#]);
 }
 
 #[test]

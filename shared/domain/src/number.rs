@@ -53,7 +53,10 @@ impl Serialize for Number {
         if serializer.is_human_readable() {
             return serializer.collect_str(self);
         }
-        (self.0.mantissa(), self.0.scale()).serialize(serializer)
+        // The low 64 bits of the digits, and then their high 32 bits, the sign and the scale. Usually three or four bytes.
+        let parts = self.0.unpack();
+        let low = u64::from(parts.mid) << 32 | u64::from(parts.lo);
+        (low, u64::from(parts.hi) << 6 | u64::from(parts.negative) << 5 | u64::from(parts.scale)).serialize(serializer)
     }
 }
 
@@ -62,8 +65,12 @@ impl<'de> Deserialize<'de> for Number {
         if deserializer.is_human_readable() {
             return crate::Text::deserialize(deserializer)?.parse().map_err(D::Error::custom);
         }
-        let (mantissa, scale) = Deserialize::deserialize(deserializer)?;
-        Decimal::try_from_i128_with_scale(mantissa, scale).map(Self).map_err(D::Error::custom)
+        let (low, rest): (u64, u64) = Deserialize::deserialize(deserializer)?;
+        let scale = (rest & 31) as u32;
+        if scale > Decimal::MAX_SCALE {
+            return Err(D::Error::custom("a number has too many decimal places"));
+        }
+        Ok(Self(Decimal::from_parts(low as u32, (low >> 32) as u32, (rest >> 6) as u32, rest & 32 != 0, scale)))
     }
 }
 
@@ -73,11 +80,13 @@ mod tests {
 
     #[test]
     fn both_encodings_keep_the_digits_as_written() {
-        let number: Number = "-12.50".parse().unwrap();
-        assert_eq!(serde_json::to_string(&number).unwrap(), r#""-12.50""#);
-        let stored: Number = postcard::from_bytes(&postcard::to_stdvec(&number).unwrap()).unwrap();
-        assert_eq!(stored.to_string(), "-12.50");
-        assert_eq!(stored, "-12.500".parse().unwrap());
+        for text in ["-12.50", "0", "79228162514264337593543950335", "0.0000000000000000000000000001"] {
+            let number: Number = text.parse().unwrap();
+            assert_eq!(serde_json::to_value(number).unwrap(), text);
+            let stored: Number = postcard::from_bytes(&postcard::to_stdvec(&number).unwrap()).unwrap();
+            assert_eq!(stored.to_string(), text);
+        }
+        assert_eq!("1.50".parse::<Number>(), "1.500".parse());
     }
 
     #[test]

@@ -32,7 +32,7 @@ impl Operations {
     pub fn export(&self, what: Exported<'_>, format: Format, out: Out<'_>) -> Result<()> {
         let columns = match what {
             Exported::Offers(_) => offer_columns(),
-            Exported::Observations(_) => ObservationRows::columns(),
+            Exported::Observations(_) => ObservationRows::with_names().columns(),
             Exported::RejectedRows(_) => REJECTED_COLUMNS.into(),
         };
         match format {
@@ -67,7 +67,7 @@ impl Operations {
         match what {
             Exported::Offers(source) => self.each_offer(source, |offer| Ok(offer_row(&offer, out)?)),
             Exported::Observations(source) => {
-                let mut rows = ObservationRows::default();
+                let mut rows = ObservationRows::with_names();
                 self.each_history_entry(source, |head, entry| {
                     Ok(rows.push(&head.supplier, &head.source, entry, out)?)
                 })

@@ -36,7 +36,8 @@ impl Pipeline {
     fn write_history(&self, run: &Run, changes: &Segment) -> Result<()> {
         let supplier = self.head(&run.tenant, &run.source)?.record.supplier;
         let blob = self.backend.data.create(&blob_names::history(&run.tenant, &run.source, run.received_at, run.id))?;
-        let (mut file, mut rows) = (ParquetWriter::new(blob, &ObservationRows::columns())?, ObservationRows::default());
+        let mut rows = ObservationRows::default();
+        let mut file = ParquetWriter::new(blob, &rows.columns())?;
         let mut entries = Layers(vec![changes.clone()]).every(&self.backend, b"")?;
         self.progress.start("writing history", changes.entries);
         for done in 1.. {

@@ -52,8 +52,8 @@ pub fn terms_beyond_figures(terms: &Terms) -> Option<String> {
     if is_plain { None } else { serde_json::to_string(terms).ok() }
 }
 
-/// The start of a stored description. Borrowing just this much makes a first load markedly quicker.
-#[derive(Deserialize)]
+/// The start of a stored description.
+#[derive(Default, Deserialize)]
 struct Names<'a> {
     name: Option<&'a str>,
     brand: Option<&'a str>,
@@ -64,6 +64,7 @@ struct Names<'a> {
 /// Neighbouring rows mostly share their run, payload and changes, so those are kept as text.
 #[derive(Default)]
 pub struct ObservationRows {
+    with_names: bool,
     run: Spelled<RunId>,
     payload: Spelled<PayloadId>,
     changes: Spelled<Fields>,
@@ -82,7 +83,12 @@ impl<T: Copy + PartialEq> Spelled<T> {
 }
 
 impl ObservationRows {
-    pub fn columns() -> Vec<Column> {
+    /// Rows that also say what each offer is. The history's own files leave that to the offers.
+    pub fn with_names() -> Self {
+        Self { with_names: true, ..Self::default() }
+    }
+
+    pub fn columns(&self) -> Vec<Column> {
         let before = [
             ("supplier", Kind::Label),
             ("source", Kind::Label),
@@ -100,13 +106,10 @@ impl ObservationRows {
             ("previous_price", Kind::Decimal),
             ("previous_stock", Kind::Decimal),
             ("unit", Kind::Label),
-            ("name", Kind::Text),
-            ("brand", Kind::Label),
-            ("mpn", Kind::Text),
-            ("gtin", Kind::Text),
             ("terms", Kind::Text),
         ];
-        [&before[..], &Figures::COLUMNS, &after].concat()
+        let names = [("name", Kind::Text), ("brand", Kind::Label), ("mpn", Kind::Text), ("gtin", Kind::Text)];
+        [&before[..], &Figures::COLUMNS, &after, if self.with_names { &names } else { &[] }].concat()
     }
 
     /// Writes the entry's row, if it is an observation.
@@ -123,7 +126,8 @@ impl ObservationRows {
         }
         let (_stated, terms): (Fields, _) = decode_prefix(offer)?;
         let (mut terms, description): (Terms, _) = decode_prefix(terms)?;
-        let (names, (sku, seller)): (Names<'_>, _) = (decode(description)?, split_key(entry.key)?);
+        let names = if self.with_names { decode(description)? } else { Names::default() };
+        let (sku, seller) = split_key(entry.key)?;
         observe_stock(lifecycle.status, &mut terms.stock);
 
         let observed_at = origin.observed_at();
@@ -135,7 +139,7 @@ impl ObservationRows {
             (figures.price, figures.stock)
         });
         let [price, currency, price_per, vat_included, on_request, stock, in_stock] = figures.cells();
-        Ok(out.push(&[
+        let row = [
             Cell::Text(supplier.as_str()),
             Cell::Text(source.as_str()),
             Cell::Text(sku),
@@ -157,11 +161,12 @@ impl ObservationRows {
             previous_price.into(),
             previous_stock.into(),
             (&terms.unit).into(),
+            more_terms.as_deref().into(),
             names.name.into(),
             names.brand.into(),
             names.mpn.into(),
             names.gtin.into(),
-            more_terms.as_deref().into(),
-        ])?)
+        ];
+        Ok(out.push(&row[..row.len() - if self.with_names { 0 } else { 4 }])?)
     }
 }

@@ -7,10 +7,11 @@ use bytes::Bytes;
 use jiff::Timestamp;
 use offerline_domain::{Number, Text};
 use parquet::basic::{Compression, LogicalType, Repetition, TimeUnit, Type as Physical};
+use parquet::column::writer::{ColumnCloseResult, ColumnWriter, get_column_writer, get_typed_column_writer_mut};
 use parquet::data_type::{BoolType, ByteArray, ByteArrayType, Int64Type};
 use parquet::errors::ParquetError;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
-use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
+use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::Type;
 
 /// With 18 digits in all, the most that an INT64 decimal holds, this leaves room for [`Number::LIMIT`].
@@ -71,11 +72,14 @@ pub trait RowWriter {
 pub struct ParquetWriter<W: Write + Send> {
     file: SerializedFileWriter<W>,
     columns: Vec<Buffer>,
+    /// Each column of the previous row group. Most columns of a large run never change, and are encoded only once.
+    previous: Vec<Option<Encoded>>,
     rows: usize,
     text_bytes: usize,
 }
 
 /// One column of the row group being gathered.
+#[derive(Clone, PartialEq)]
 struct Buffer {
     kind: Kind,
     /// 1 for a value and 0 for a null.
@@ -83,8 +87,14 @@ struct Buffer {
     /// The values, or for text where each ends in `text`.
     numbers: Vec<i64>,
     text: Vec<u8>,
-    /// Where the last text starts. A repeat of it is not stored again: it ends where that one did.
+    /// Where the last text starts. A label that repeats it is not stored again: it ends where that one did.
     last_start: usize,
+}
+
+struct Encoded {
+    from: Buffer,
+    pages: Bytes,
+    summary: ColumnCloseResult,
 }
 
 /// Lets a failure of the output keep its kind.
@@ -118,7 +128,8 @@ impl<W: Write + Send> ParquetWriter<W> {
         let schema = Type::group_type_builder("offerline").with_fields(fields).build().map_err(io_error)?;
         let mut properties = WriterProperties::builder()
             .set_compression(Compression::SNAPPY)
-            .set_statistics_enabled(EnabledStatistics::None);
+            .set_statistics_enabled(EnabledStatistics::None)
+            .set_offset_index_disabled(true);
         for &(name, kind) in columns {
             let repeats = matches!(kind, Kind::Label | Kind::Time);
             properties = properties.set_column_dictionary_enabled(name.into(), repeats);
@@ -135,15 +146,26 @@ impl<W: Write + Send> ParquetWriter<W> {
             text: Vec::new(),
             last_start: 0,
         };
-        Ok(Self { file, columns: columns.iter().map(buffer).collect(), rows: 0, text_bytes: 0 })
+        let previous = columns.iter().map(|_| None).collect();
+        Ok(Self { file, previous, columns: columns.iter().map(buffer).collect(), rows: 0, text_bytes: 0 })
     }
 
     fn end_group(&mut self) -> Result<(), ParquetError> {
+        let (descriptions, properties) = (self.file.schema_descr().columns().to_vec(), self.file.properties().clone());
         let mut group = self.file.next_row_group()?;
-        for buffer in &mut self.columns {
-            let mut column = group.next_column()?.expect("the schema has a field for each buffer");
-            buffer.drain_into(&mut column)?;
-            column.close()?;
+        for ((buffer, previous), description) in self.columns.iter_mut().zip(&mut self.previous).zip(descriptions) {
+            let encoded = match previous.take() {
+                Some(same) if same.from == *buffer => same,
+                _ => {
+                    let mut pages = TrackedWrite::new(Vec::new());
+                    let page_writer = Box::new(SerializedPageWriter::new(&mut pages));
+                    let summary = buffer.encode(get_column_writer(description, properties.clone(), page_writer))?;
+                    Encoded { from: buffer.clone(), pages: pages.into_inner()?.into(), summary }
+                }
+            };
+            group.append_column(&encoded.pages, encoded.summary.clone())?;
+            *previous = Some(encoded);
+            buffer.clear();
         }
         (self.rows, self.text_bytes) = (0, 0);
         group.close().map(drop)
@@ -195,43 +217,58 @@ fn scaled(Number(decimal): Number) -> Option<i64> {
 }
 
 impl Buffer {
-    fn drain_into(&mut self, column: &mut SerializedColumnWriter<'_>) -> Result<(), ParquetError> {
-        let levels = Some(self.levels.as_slice());
-        match self.kind {
-            Kind::Text | Kind::Label => self.write_text(column)?,
-            Kind::Flag => {
-                let values: Vec<bool> = self.numbers.iter().map(|&flag| flag != 0).collect();
-                column.typed::<BoolType>().write_batch(&values, levels, None)?;
-            }
-            Kind::Decimal | Kind::Integer | Kind::Time => {
-                column.typed::<Int64Type>().write_batch(&self.numbers, levels, None)?;
-            }
-        }
+    fn clear(&mut self) {
         self.levels.clear();
         self.numbers.clear();
+        self.text.clear();
         self.last_start = 0;
-        Ok(())
     }
 
-    fn write_text(&mut self, column: &mut SerializedColumnWriter<'_>) -> Result<(), ParquetError> {
-        let text = Bytes::from(std::mem::take(&mut self.text));
-        let (mut ends, mut range) = (self.numbers.iter().map(|&end| end as usize), 0..0);
-        let mut values = vec![ByteArray::new(); BATCH_ROWS.min(self.numbers.len())];
-        let mut ranges = vec![0..0; values.len()];
-        for levels in self.levels.chunks(BATCH_ROWS) {
-            let count = levels.iter().filter(|&&level| level == 1).count();
-            for ((value, held), end) in values.iter_mut().zip(&mut ranges).take(count).zip(&mut ends) {
-                if end > range.end {
-                    range = range.end..end;
-                }
-                // In a column that never changes, the first batch's handles serve for all.
-                if *held != range {
-                    (*value, *held) = (text.slice(range.clone()).into(), range.clone());
-                }
+    fn encode(&self, mut column: ColumnWriter<'_>) -> Result<ColumnCloseResult, ParquetError> {
+        let levels = Some(self.levels.as_slice());
+        match self.kind {
+            Kind::Text | Kind::Label => self.encode_text(&mut column)?,
+            Kind::Flag => {
+                let values: Vec<bool> = self.numbers.iter().map(|&flag| flag != 0).collect();
+                get_typed_column_writer_mut::<BoolType>(&mut column).write_batch(&values, levels, None)?;
             }
-            column.typed::<ByteArrayType>().write_batch(&values[..count], Some(levels), None)?;
+            Kind::Decimal | Kind::Integer | Kind::Time => {
+                get_typed_column_writer_mut::<Int64Type>(&mut column).write_batch(&self.numbers, levels, None)?;
+            }
         }
-        self.text = Vec::with_capacity(text.len());
+        column.close()
+    }
+
+    fn encode_text(&self, column: &mut ColumnWriter<'_>) -> Result<(), ParquetError> {
+        let (text, mut range) = (Bytes::copy_from_slice(&self.text), 0..0);
+        let mut values = self.numbers.iter().map(|&end| {
+            if end as usize > range.end {
+                range = range.end..end as usize;
+            }
+            ByteArray::from(text.slice(range.clone()))
+        });
+        for levels in self.levels.chunks(BATCH_ROWS) {
+            let batch: Vec<ByteArray> =
+                values.by_ref().take(levels.iter().filter(|&&level| level == 1).count()).collect();
+            get_typed_column_writer_mut::<ByteArrayType>(column).write_batch(&batch, Some(levels), None)?;
+        }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use parquet::file::reader::{FileReader, SerializedFileReader};
+
+    use super::*;
+
+    #[test]
+    fn columns_that_repeat_a_whole_row_group_and_then_change_read_back_rightly() {
+        let (rows, label) = (GROUP_ROWS * 3 + 5, |row| if row == GROUP_ROWS * 2 + 7 { "other" } else { "same" });
+        let mut writer = ParquetWriter::new(Vec::new(), &[("label", Kind::Label), ("row", Kind::Integer)]).unwrap();
+        (0..rows).for_each(|row| writer.push(&[Cell::Text(label(row)), Cell::Integer(row as i64)]).unwrap());
+        let file = SerializedFileReader::new(Bytes::from(writer.finish().unwrap())).unwrap();
+        let read = file.get_row_iter(None).unwrap().map(|row| row.unwrap().to_string());
+        assert!(read.eq((0..rows).map(|row| format!(r#"{{label: "{}", row: {row}}}"#, label(row)))));
     }
 }
