@@ -13,6 +13,7 @@ use crate::commands::print;
 use crate::render;
 
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
+const TICKS_BETWEEN_RECOVERIES: u64 = 60;
 const IDLE_PAUSE: Duration = Duration::from_millis(200);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
 /// Two at least, so that one large file does not hold up every other source.
@@ -41,8 +42,10 @@ pub fn serve(pipeline: &Pipeline, data: &Path, settle_seconds: u64, once: bool, 
         repeat(|| {
             create_inboxes(pipeline, data)?;
             pipeline.sweep_settled_files(settle.max(Duration::from_nanos(1)))?;
-            // At the start, what a killed process left is taken up without waiting for its leases.
-            if ticks == 0 { pipeline.jobs().resend_startable(queues) } else { pipeline.jobs().sweep() }?;
+            // This needs no lease to run out, so what a killed process left is taken up at the start.
+            if ticks.is_multiple_of(TICKS_BETWEEN_RECOVERIES) {
+                pipeline.jobs().resend_startable(queues)?;
+            }
             ticks += 1;
             Ok(WATCH_INTERVAL)
         })

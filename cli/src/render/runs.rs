@@ -58,7 +58,8 @@ fn outcome(report: &RunReport) -> String {
         let changes: Vec<String> =
             changes.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!("{n} {what}")).collect();
         let changes = if changes.is_empty() { "no price or stock changed".into() } else { changes.join(", ") };
-        let unapplied = if report.status == RunStatus::Held { " (not applied)" } else { "" };
+        let unapplied =
+            if matches!(report.status, RunStatus::Committed | RunStatus::Duplicate) { "" } else { " (not applied)" };
         text += &format!("  offers  {} listed: {changes}{unapplied}\n", counts.offers);
     }
     for note in &report.notes {

@@ -131,16 +131,20 @@ impl<'a> Jobs<'a> {
 
     /// A failure is only logged, because the sweep makes up for it.
     fn send(&self, job: &Job) {
+        if let Err(error) = self.try_send(job) {
+            tracing::warn!(tenant = %job.tenant, job = job.id, %error, "message not sent");
+        }
+    }
+
+    fn try_send(&self, job: &Job) -> Result<()> {
         let delay = match job.status {
             JobStatus::Pending => job.due_at.duration_since(self.now()).try_into().unwrap_or_default(),
             _ => Duration::ZERO,
         };
-        let Some(queue) = job.task.queue().filter(|_| self.can_send(delay)) else { return };
+        let Some(queue) = job.task.queue().filter(|_| self.can_send(delay)) else { return Ok(()) };
         let message = Message { tenant: job.tenant.clone(), job: job.id.clone(), hops: self.hops + 1 };
         let body = serde_json::to_string(&message).expect("a message has text keys");
-        if let Err(error) = self.backend.queues.send(queue, &body, delay) {
-            tracing::warn!(tenant = %job.tenant, job = job.id, %error, "message not sent");
-        }
+        self.backend.queues.send(queue, &body, delay)
     }
 
     /// Replaces a job unless someone else has changed it. Returns it as stored if it did.

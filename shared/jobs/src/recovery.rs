@@ -37,7 +37,7 @@ impl Jobs<'_> {
     pub fn resend_startable(&self, queues: &[Queue]) -> Result<usize> {
         let mut jobs = self.unfinished(self.now() + LEASE + MESSAGE_GRACE, SWEEP_LIMIT)?;
         jobs.retain(|job| job.task.queue().is_some_and(|queue| queues.contains(&queue)) && self.may_start(job));
-        jobs.iter().for_each(|job| self.send(job));
+        jobs.iter().try_for_each(|job| self.try_send(job))?;
         Ok(jobs.len())
     }
 

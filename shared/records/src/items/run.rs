@@ -82,8 +82,13 @@ pub struct Reason {
 }
 
 impl Reason {
+    const MAX_MESSAGE_BYTES: usize = 16 * 1024;
+
     pub fn new(code: impl fmt::Display, message: impl Into<String>) -> Self {
-        Self { code: code.to_string(), message: message.into() }
+        // A message may quote the file, and the run must fit one table item.
+        let mut message = message.into();
+        message.truncate(message.floor_char_boundary(Self::MAX_MESSAGE_BYTES));
+        Self { code: code.to_string(), message }
     }
 }
 
