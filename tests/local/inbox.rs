@@ -87,6 +87,34 @@ fn the_source_is_the_pattern_then_the_folder_then_the_stem() {
 }
 
 #[test]
+fn commerceml_files_that_come_one_by_one_are_joined() {
+    let exchange =
+        |body: String| format!("<КоммерческаяИнформация ВерсияСхемы=\"2.09\">{body}</КоммерческаяИнформация>");
+    let offers = |fields: &str| {
+        let offer = format!("<Предложение><Ид>id-1</Ид>{fields}</Предложение>");
+        exchange(format!("<ПакетПредложений><Предложения>{offer}</Предложения></ПакетПредложений>"))
+    };
+    let price = |amount| {
+        offers(&format!("<Цены><Цена><ЦенаЗаЕдиницу>{amount}</ЦенаЗаЕдиницу><Валюта>RUB</Валюта></Цена></Цены>"))
+    };
+    let product = "<Товар><Ид>id-1</Ид><Артикул>A1</Артикул><Наименование>Розетка</Наименование></Товар>";
+    let files = [
+        ("import.xml", exchange(format!("<Каталог><Товары>{product}</Товары></Каталог>"))),
+        ("offers.xml", offers("<Наименование>Розетка</Наименование>")),
+        ("prices.xml", price("110")),
+        ("rests.xml", offers("<Остатки><Остаток><Количество>7</Количество></Остаток></Остатки>")),
+        ("prices_2.xml", price("120")),
+    ];
+    let offerline = Offerline::local();
+    for (name, content) in files {
+        offerline.drop_file(&format!("default/inbox/{name}"), content);
+        offerline.sweep();
+    }
+    assert_eq!(lines(&offerline.list(&["runs"]), &["source", "status"]), ["commerceml committed"; 5]);
+    assert_eq!(offerline.state(), ["A1 120 7 active"]);
+}
+
+#[test]
 fn a_file_of_another_shape_never_replaces_the_feed() {
     let offerline = Offerline::local();
     offerline.drop_file("default/inbox/acme/prices.csv", "sku,name,price\nA1,Fuse,1.10\n");

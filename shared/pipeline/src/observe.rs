@@ -105,9 +105,10 @@ impl Pipeline {
         if staged.coverage == Coverage::Full || head.full_ticket.is_none() {
             head.layout.clone_from(&staged.layout);
         }
+        // Until its set is complete, a file of a role makes only a delta.
+        let roles = staged.roles.iter().zip(&run.files);
+        head.companions.extend(roles.filter_map(|(role, file)| Some((role.clone()?, file.clone()))));
         if staged.coverage == Coverage::Full {
-            let roles = staged.roles.iter().zip(&run.files);
-            head.companions.extend(roles.filter_map(|(role, file)| Some((role.clone()?, file.clone()))));
             outbox.put(&digest_of(run, staged), Condition::Always);
             self.cover_all(head, run.ticket, outbox)?;
         }
