@@ -1,6 +1,7 @@
 //! Records that wait on disk for the record that they belong to.
 
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::collections::{HashMap, VecDeque};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::marker::PhantomData;
@@ -16,7 +17,9 @@ use crate::ReadError;
 pub(super) const MAX_KEYS: usize = 5_000_000;
 /// Bounds the work of one look-up, which many records may repeat.
 const MAX_VALUES_PER_KEY: u16 = 1000;
-const BUFFER_BYTES: usize = 4 << 20;
+const BUFFER_BYTES: usize = 256 << 10;
+const BLOCK_BYTES: u32 = 8 << 10;
+const CACHED_BLOCKS: usize = 8;
 
 /// Stands for a key in memory. At 128 bits, two keys never share one.
 pub(super) type Digest = [u8; 16];
@@ -42,13 +45,14 @@ pub(super) struct Shelf<'a, T> {
     file: Option<File>,
     spilled_bytes: u64,
     buffer: Vec<u8>,
+    blocks: RefCell<Blocks>,
     values: PhantomData<T>,
 }
 
 impl<'a, T: Serialize + DeserializeOwned> Shelf<'a, T> {
     pub fn new(scratch: &'a Path) -> Self {
-        let (positions, links, buffer) = Default::default();
-        Self { scratch, positions, links, file: None, spilled_bytes: 0, buffer, values: PhantomData }
+        let (positions, links, buffer, blocks) = Default::default();
+        Self { scratch, positions, links, file: None, spilled_bytes: 0, buffer, blocks, values: PhantomData }
     }
 
     pub fn keys(&self) -> usize {
@@ -97,15 +101,10 @@ impl<'a, T: Serialize + DeserializeOwned> Shelf<'a, T> {
     pub fn at(&self, position: usize) -> io::Result<Vec<T>> {
         let mut link = self.links[position];
         let mut values = Vec::with_capacity(link.values.into());
-        let mut spilled = Vec::new();
+        let mut blocks = self.blocks.borrow_mut();
         while link.values > 0 {
             let bytes = match self.file.as_ref() {
-                Some(mut file) if link.offset < self.spilled_bytes => {
-                    spilled.resize(link.length as usize, 0);
-                    file.seek(SeekFrom::Start(link.offset))?;
-                    file.read_exact(&mut spilled)?;
-                    &spilled
-                }
+                Some(file) if link.offset < self.spilled_bytes => blocks.read(file, link)?,
                 _ => &self.buffer[(link.offset - self.spilled_bytes) as usize..],
             };
             let (previous, value) = postcard::from_bytes(bytes).map_err(io::Error::other)?;
@@ -129,6 +128,31 @@ impl<'a, T: Serialize + DeserializeOwned> Shelf<'a, T> {
     }
 }
 
+/// The parts of the file that were read last, by offset. A delivery's files tend to list their articles in one order, so
+/// the next value is usually in one of them.
+#[derive(Default)]
+struct Blocks(VecDeque<(u64, Vec<u8>)>);
+
+impl Blocks {
+    /// Bytes that start with the link's value.
+    fn read(&mut self, mut file: &File, link: Link) -> io::Result<&[u8]> {
+        let holds = |(start, bytes): &(u64, Vec<u8>)| {
+            *start <= link.offset && link.offset + u64::from(link.length) <= start + bytes.len() as u64
+        };
+        let found = self.0.iter().position(holds);
+        if found.is_none() {
+            let length = link.length.max(BLOCK_BYTES);
+            let mut bytes = Vec::with_capacity(length as usize);
+            file.seek(SeekFrom::Start(link.offset))?;
+            file.take(length.into()).read_to_end(&mut bytes)?;
+            self.0.truncate(CACHED_BLOCKS - 1);
+            self.0.push_front((link.offset, bytes));
+        }
+        let (start, bytes) = &self.0[found.unwrap_or(0)];
+        Ok(&bytes[(link.offset - start) as usize..])
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -145,6 +169,12 @@ mod tests {
         assert!(shelf.spilled_bytes > 0);
         assert!(shelf.get("long").unwrap() == values);
         assert_eq!(shelf.at(1).unwrap(), ["a", "b", "c"]);
+        (0..40_000).for_each(|n| shelf.put("file", &(n % 9000).to_string(), &n.to_string()).unwrap());
+        for n in 0..9000 {
+            assert!(
+                shelf.get(&n.to_string()).unwrap().into_iter().eq((n..40_000).step_by(9000).map(|n| n.to_string()))
+            );
+        }
         assert!(shelf.get("other").unwrap().is_empty());
     }
 }

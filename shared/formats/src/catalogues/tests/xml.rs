@@ -22,6 +22,20 @@ fn pasted_html_is_read_as_text() {
 }
 
 #[test]
+fn plain_elements_read_as_the_parser_reads_them() {
+    for text in [SHOP, super::bmecat::CATALOGUE, super::commerceml::PRICES, super::google::RSS] {
+        let spaced: String = text
+            .split_inclusive('>')
+            .map(|piece| match piece.contains("</") {
+                true => piece.replace('>', " >"),
+                false => piece.into(),
+            })
+            .collect();
+        assert_eq!(values(&read(&spaced)), values(&read(text)));
+    }
+}
+
+#[test]
 fn a_dtds_entities_are_not_expanded() {
     let dtd = r#"<!DOCTYPE yml_catalog [<!ENTITY a "aaaa"><!ENTITY file SYSTEM "secret.txt">]>"#;
     let read = read(&format!("{dtd}{}", shop_of("<offer id='a'><name>&a;&file;</name></offer>")));

@@ -3,6 +3,7 @@
 //! The caller walks from start tag to start tag with [`XmlReader::advance`], and takes an element that it wants as a
 //! whole with [`XmlReader::record`]. Namespaces are ignored, and no DTD is fetched or applied.
 
+mod plain;
 mod tree;
 mod window;
 
@@ -15,6 +16,7 @@ use quick_xml::errors::{Error, SyntaxError};
 use quick_xml::events::Event;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use self::plain::PlainElement;
 pub(crate) use self::tree::Element;
 use self::tree::Tree;
 use self::window::Window;
@@ -218,9 +220,15 @@ impl<'a> XmlReader<'a> {
     fn read_content(&mut self) -> Result<bool, ReadError> {
         self.parser.get_mut().allow(limits::RECORD_BYTES);
         let mut unclosed_tags = 1_isize;
+        let mut is_after_tag = true;
         while self.tree.depth() > 0 {
+            if is_after_tag {
+                self.read_plain_elements()?;
+            }
             self.event.clear();
-            match self.parser.read_event_into(&mut self.event) {
+            let event = self.parser.read_event_into(&mut self.event);
+            is_after_tag = matches!(event, Ok(Event::Start(_) | Event::Empty(_) | Event::End(_)));
+            match event {
                 // A stray `<` and quote make the parser take all up to the next quote as one tag.
                 Ok(Event::Start(tag) | Event::Empty(tag)) if tag.contains('<') && tag.contains(&self.end_tag) => {
                     return Err(self.refusal("an unescaped `<` hides the end of this element"));
@@ -255,6 +263,18 @@ impl<'a> XmlReader<'a> {
             self.parser = parser(used.into_inner());
         }
         Ok(true)
+    }
+
+    /// Takes them from under the parser, which after a tag has not yet looked at what follows.
+    fn read_plain_elements(&mut self) -> Result<(), ReadError> {
+        let ahead = self.parser.get_mut().ahead()?;
+        let mut bytes = 0;
+        while let Some(element) = PlainElement::at_start_of(&ahead[bytes..]) {
+            self.tree.push_plain(&element);
+            bytes += element.bytes;
+        }
+        self.parser.stream().consume(bytes);
+        Ok(())
     }
 
     fn leave(&mut self) {

@@ -6,7 +6,8 @@ use std::ops::Range;
 use quick_xml::escape::resolve_html5_entity;
 use quick_xml::events::{BytesRef, BytesStart};
 
-use crate::{limits, text};
+use super::plain::PlainElement;
+use crate::{limits, text, value};
 
 /// Tags that HTML lets stand unclosed, and that separate words. Suppliers paste them into descriptions unescaped.
 const HTML_BREAKS: [&str; 8] = ["br", "p", "li", "hr", "img", "tr", "td", "div"];
@@ -65,6 +66,17 @@ impl Tree {
                 self.attributes.push((name.clone(), name.end..self.markup.len()));
             }
         }
+        self.open_node(name, prefix.is_some(), first_attribute);
+    }
+
+    pub fn push_plain(&mut self, element: &PlainElement<'_>) {
+        self.text.extend(element.indent.chars().filter(|&c| c != '\r'));
+        self.open_node(element.name, false, self.attributes.len());
+        self.text.push_str(element.text);
+        self.end();
+    }
+
+    fn open_node(&mut self, name: &str, has_prefix: bool, first_attribute: usize) {
         if is_html_break(name) {
             self.text.push('\n');
             // Otherwise a long run of unclosed tags would count as nesting.
@@ -76,7 +88,7 @@ impl Tree {
         self.open.push(self.nodes.len());
         self.nodes.push(Node {
             name,
-            has_prefix: prefix.is_some(),
+            has_prefix,
             attributes: first_attribute..self.attributes.len(),
             text: self.text.len()..self.text.len(),
             end: self.nodes.len() + 1,
@@ -193,7 +205,7 @@ impl<'a> Element<'a> {
 
     /// Its text, with that of its descendants.
     pub fn text(self) -> &'a str {
-        self.tree.text[self.node().text.clone()].trim()
+        value::trim(&self.tree.text[self.node().text.clone()])
     }
 
     /// The text before its first child.
