@@ -44,6 +44,7 @@ pub struct Cells<'a> {
 }
 
 impl<'a> Cells<'a> {
+    #[inline]
     pub fn get(self, field: Field) -> &'a str {
         self.plan.first(field).map_or("", |column| self.row.get(column))
     }
@@ -123,7 +124,7 @@ fn says_delete(text: &str) -> bool {
 /// A long name is cut short, and a hash of all of it keeps the key unique.
 fn derived_sku(parts: &[&str]) -> Text {
     const LONGEST_CHARS: usize = 200;
-    let whole = value::tidy(&parts.join(" / ")).split_whitespace().collect::<Vec<_>>().join(" ");
+    let whole = parts.join(" / ").split_whitespace().collect::<Vec<_>>().join(" ");
     match crate::text::shortened(&whole, LONGEST_CHARS) {
         short if short == whole => whole.into(),
         short => format!("{short}{:016x}", xxh3_64(whole.as_bytes())).into(),

@@ -1,6 +1,7 @@
 //! Widens the key of a table whose names or SKUs are shared by different products.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
 
 use offerline_domain::OfferKey;
 use serde::{Deserialize, Serialize};
@@ -82,6 +83,41 @@ fn distinct(offers: &[Keyed<'_>], parts: &[KeyPart]) -> usize {
         .iter()
         .map(|offer| (&offer.key, parts.iter().map(|part| part.text(offer.row, offer.heading)).collect::<Vec<_>>()));
     keys.collect::<HashSet<_>>().len()
+}
+
+/// Rows with one derived key. The supplier never said that they are one product, so where their prices or stock differ
+/// each is an offer of its own: `Rod`, `Rod (2)`.
+#[derive(Default)]
+pub struct Namesakes {
+    hasher: RandomState,
+    /// By the hash of a key and line: how many different rows there were.
+    counts: HashMap<u64, u32>,
+    /// By that hash with the values: which of them this is.
+    numbers: HashMap<u64, u32>,
+    pub first_numbered_row: Option<u32>,
+}
+
+impl Namesakes {
+    pub fn tell_apart(&mut self, key: &mut OfferKey, cells: Cells<'_>) {
+        let Cells { plan, row, .. } = cells;
+        let texts = |is_wanted: fn(Field) -> bool| {
+            plan.columns
+                .iter()
+                .filter(|(field, _)| is_wanted(*field))
+                .map(|(_, column)| row.get(*column))
+                .collect::<Vec<_>>()
+        };
+        // A further warehouse, tier, currency or period is a further line of the same offer.
+        let line = self.hasher.hash_one((&key, texts(|field| field == Field::Warehouse || field.qualifies_prices())));
+        let count = self.counts.entry(line).or_default();
+        let number =
+            *self.numbers.entry(self.hasher.hash_one((line, texts(Field::is_price_or_stock)))).or_insert(*count + 1);
+        *count = number.max(*count);
+        if number > 1 {
+            key.sku.push_str(&format!(" ({number})"));
+            self.first_numbered_row.get_or_insert(row.number);
+        }
+    }
 }
 
 impl KeyPart {

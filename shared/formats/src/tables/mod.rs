@@ -12,8 +12,10 @@ mod lines;
 mod notation;
 mod offer;
 mod plan;
+mod price;
 mod records;
 mod row;
+mod shopify;
 mod source;
 mod table;
 #[cfg(test)]

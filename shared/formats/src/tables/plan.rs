@@ -9,10 +9,8 @@ use crate::Field;
 #[derive(Debug)]
 pub struct PriceColumn {
     pub index: usize,
-    /// What the header says of every price in the column.
+    /// What the header, the title or the source says of every price in the column.
     pub terms: Price,
-    /// The currency of a price when neither its cell nor a currency column names one.
-    pub currency: Option<Currency>,
     /// The columns that give each price's currency, VAT, basis, tier and validity.
     pub qualifiers: Vec<(Field, usize)>,
 }
@@ -32,8 +30,8 @@ pub struct Plan {
     pub labels: Vec<String>,
     /// In order of field and precedence.
     pub columns: Vec<(Field, usize)>,
-    /// For each field, where its columns start in `columns`.
-    starts: Vec<usize>,
+    /// The columns of each field.
+    by_field: [Vec<usize>; Field::Ignored as usize + 1],
     pub prices: Vec<PriceColumn>,
     pub warehouses: Vec<(usize, Option<Text>)>,
     pub characteristics: Vec<CharacteristicColumn>,
@@ -69,9 +67,9 @@ impl Plan {
         Self {
             labels,
             columns: columns.iter().map(|column| (column.field, column.index)).collect(),
-            starts: (0..=Field::Ignored as usize + 1)
-                .map(|field| columns.partition_point(|column| (column.field as usize) < field))
-                .collect(),
+            by_field: std::array::from_fn(|field| {
+                columns.iter().filter(|column| column.field as usize == field).map(|column| column.index).collect()
+            }),
             prices: price_columns(columns, currency),
             warehouses: of(Field::Stock)
                 .map(|column| (column.index, warehouse(column, of(Field::Stock).count())))
@@ -96,14 +94,17 @@ impl Plan {
         }
     }
 
+    #[inline]
     pub fn all(&self, field: Field) -> impl Iterator<Item = usize> + Clone {
-        self.columns[self.starts[field as usize]..self.starts[field as usize + 1]].iter().map(|(_, index)| *index)
+        self.by_field[field as usize].iter().copied()
     }
 
+    #[inline]
     pub fn first(&self, field: Field) -> Option<usize> {
         self.all(field).next()
     }
 
+    #[inline]
     pub fn has(&self, field: Field) -> bool {
         self.first(field).is_some()
     }
@@ -144,10 +145,10 @@ fn price_columns(columns: &[Column], currency: Option<&Currency>) -> Vec<PriceCo
     let mut prices: Vec<PriceColumn> = Vec::new();
     for (column, kind) in columns.iter().filter_map(|column| Some((column, column.field.price_kind()?))) {
         let mut terms = Price { kind, ..column.heading.price_terms(currency) };
-        let is_second = prices.iter().any(|other| {
-            (other.terms.kind, &other.terms.currency, other.terms.min_quantity)
-                == (kind, &terms.currency, terms.min_quantity)
-        });
+        let line = (kind, terms.currency.as_ref().or(currency), terms.min_quantity);
+        let is_second = prices
+            .iter()
+            .any(|other| (other.terms.kind, other.terms.currency.as_ref(), other.terms.min_quantity) == line);
         if is_second || kind == PriceKind::Other {
             terms.label = Some(column.heading.label.as_str().into());
         }
@@ -171,12 +172,8 @@ fn price_columns(columns: &[Column], currency: Option<&Currency>) -> Vec<PriceCo
             .filter(applies)
             .filter_map(|field| Some((field, qualifier(columns, field, column)?)))
             .collect();
-        prices.push(PriceColumn {
-            index: column.index,
-            currency: terms.currency.clone().or(currency.cloned()),
-            terms,
-            qualifiers,
-        });
+        terms.currency = terms.currency.or(currency.cloned());
+        prices.push(PriceColumn { index: column.index, terms, qualifiers });
     }
     prices
 }

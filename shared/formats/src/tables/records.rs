@@ -5,7 +5,7 @@
 
 use std::io::Read;
 
-use memchr::{memchr, memchr2, memchr3};
+use memchr::{memchr, memchr_iter, memchr2, memchr3};
 
 use super::Stop;
 use super::row::{Kind, Row};
@@ -160,8 +160,16 @@ fn closing_quote(bytes: &[u8], separator: u8, is_last: bool) -> Quote {
 
 /// Fills `row` with the cells of a decoded record.
 pub fn split_cells(text: &str, separator: u8, line: u32, row: &mut Row) {
+    let text = &*crate::value::tidy(text);
     row.start(line, text);
     let (bytes, mut at) = (text.as_bytes(), 0);
+    if bytes.len() <= limits::CELL_BYTES && memchr(b'"', bytes).is_none() {
+        for end in memchr_iter(separator, bytes).take(limits::COLUMNS).chain([bytes.len()]) {
+            row.push_span(at..end);
+            at = end + 1;
+        }
+        return;
+    }
     while row.width() <= limits::COLUMNS {
         let start = at + bytes[at..].iter().take_while(|&&byte| byte == b' ' && byte != separator).count();
         let quote = (bytes.get(start) == Some(&b'"')).then(|| closing_quote(&bytes[start..], separator, true));

@@ -33,7 +33,7 @@ pub struct Row {
 }
 
 impl Row {
-    /// Empties the row. `text` is what [`Row::push_span`] refers to.
+    /// Empties the row. `text`, which is tidy, is what [`Row::push_span`] refers to.
     pub fn start(&mut self, number: u32, text: &str) {
         (self.number, self.fault, self.is_unterminated) = (number, None, false);
         self.cells.clear();
@@ -41,8 +41,16 @@ impl Row {
         self.text.push_str(text);
     }
 
+    #[inline(always)]
     pub fn push_span(&mut self, span: Range<usize>) {
-        self.cells.push(Cell { span: span.start as u32..span.end as u32, kind: Kind::Text, is_merged: false });
+        let text = &self.text[span.clone()];
+        let trimmed = value::trim(text);
+        let start = span.start + (trimmed.as_ptr().addr() - text.as_ptr().addr());
+        self.cells.push(Cell {
+            span: start as u32..(start + trimmed.len()) as u32,
+            kind: Kind::Text,
+            is_merged: false,
+        });
     }
 
     pub fn push(&mut self, text: &str, kind: Kind) {
@@ -53,7 +61,7 @@ impl Row {
     pub fn set(&mut self, column: usize, text: &str, kind: Kind, is_merged: bool) {
         self.widen(column + 1, Kind::Text);
         let start = self.text.len() as u32;
-        self.text.push_str(text);
+        self.text.push_str(value::trim(&value::tidy(text)));
         self.cells[column] = Cell { span: start..self.text.len() as u32, kind, is_merged };
     }
 
@@ -70,17 +78,18 @@ impl Row {
     }
 
     /// A cell's trimmed text. Past the row's end it is empty.
+    #[inline]
     pub fn get(&self, column: usize) -> &str {
-        self.cells
-            .get(column)
-            .map_or("", |cell| value::trim(&self.text[cell.span.start as usize..cell.span.end as usize]))
+        self.cells.get(column).map_or("", |cell| &self.text[cell.span.start as usize..cell.span.end as usize])
     }
 
     /// [`Row::get`], but empty for a cell that only continues the one above.
+    #[inline]
     pub fn own(&self, column: usize) -> &str {
         if self.cells.get(column).is_some_and(|cell| cell.is_merged) { "" } else { self.get(column) }
     }
 
+    #[inline]
     pub fn kind(&self, column: usize) -> Kind {
         self.cells.get(column).map_or(Kind::Text, |cell| cell.kind)
     }

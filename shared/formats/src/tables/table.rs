@@ -7,12 +7,13 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::cells::{Cells, Fault, KeySource};
 use super::columns::{Column, Header, Heading, is_numeric};
-use super::keys::KeyPart;
+use super::keys::{KeyPart, Namesakes};
 use super::notation::Notation;
 use super::offer::OfferBuilder;
 use super::plan::Plan;
 use super::records::Record;
-use super::row::{Kind, Row};
+use super::row::Row;
+use super::shopify::Product;
 use super::triage::{RowKind, Triage};
 use super::{Sample, Stop, advice};
 use crate::value::ValueError;
@@ -50,8 +51,8 @@ pub struct Table<'a> {
     /// A heading changes what the rows after it mean, so a table with headings is looked up row by row.
     batch_rows: usize,
     heading: Option<String>,
-    /// The first row of the Shopify product being read.
-    product: Row,
+    product: Product,
+    namesakes: Namesakes,
     key_sources: BTreeSet<KeySource>,
     cut_row: Option<u32>,
     scratch: Vec<u8>,
@@ -85,7 +86,8 @@ impl<'a> Table<'a> {
             seeds: [0; 2],
             has_ambiguous_rows: false,
             heading: None,
-            product: Row::default(),
+            product: Product::default(),
+            namesakes: Namesakes::default(),
             key_sources: BTreeSet::new(),
             cut_row: None,
             scratch: Vec::new(),
@@ -173,94 +175,80 @@ impl<'a> Table<'a> {
             && self.sink.recognises(xxh3_64_with_seed(bytes, self.seeds[1]), place)
     }
 
-    fn take(&mut self, row: &mut Row, mut fingerprint: u64, bytes: &[u8]) -> Result<(), Stop> {
+    fn take(&mut self, row: &mut Row, fingerprint: u64, bytes: &[u8]) -> Result<(), Stop> {
         if row.is_unterminated && self.triage.is_cut(&self.plan, row) {
             self.cut_row = Some(row.number);
             row.fault = Some("the file ends in the middle of this row".to_owned());
         }
         if let Some(fault) = row.fault.take() {
-            return self.reject(row, fault);
+            return self.reject(row, None, fault);
         }
         if row.filled().next().is_none() {
             return Ok(());
         }
-        let place = self.place(row.number);
-        let is_deletion = self.cells(row).is_deletion();
-        let kind = match () {
-            () if is_deletion => RowKind::Offer,
-            () if self.plan.has(Field::Handle) && !self.inherit(row) => RowKind::Other,
-            () => self.triage.kind_of(&self.plan, row),
-        };
-        let has_value = self.triage.has_value(row);
-        if (kind != RowKind::Offer || !has_value) && !is_deletion && self.is_header_again(row)? {
-            self.sink.skip(place);
-            return Ok(());
+        if self.cells(row).is_deletion() {
+            let Some((key, _)) = self.key(row)? else { return Ok(()) };
+            return self.sink.delete(self.place(row.number), &key).map_err(sink_failed);
         }
+        let adds_only_a_picture = self.plan.has(Field::Handle) && !self.product.complete(&self.plan, row);
+        let kind = if adds_only_a_picture { RowKind::Other } else { self.triage.kind_of(&self.plan, row) };
+        let has_value = self.triage.has_value(row);
         match kind {
-            RowKind::Offer => {}
-            RowKind::Damaged(reason) => return self.reject(row, reason),
+            RowKind::Offer if has_value => return self.take_offer(row, Some((fingerprint, bytes))),
+            _ if self.is_header_again(row)? => {}
+            // Whether a row without a price is an offer depends on the rows around it, so it has no fingerprint.
+            RowKind::Offer => return self.take_offer(row, None),
+            RowKind::Damaged(reason) => return self.reject(row, None, reason),
             RowKind::Heading(column) if !self.plan.has(Field::Category) => {
                 self.heading = Some(row.get(column).to_owned());
                 self.reseed();
-                self.sink.skip(place);
+            }
+            RowKind::Heading(_) | RowKind::Other => {}
+        }
+        self.sink.skip(self.place(row.number));
+        Ok(())
+    }
+
+    /// `raw` is the row's plain fingerprint and its bytes.
+    fn take_offer(&mut self, row: &Row, raw: Option<(u64, &[u8])>) -> Result<(), Stop> {
+        let is_ambiguous = self.notation.observe(row);
+        self.has_ambiguous_rows |= is_ambiguous;
+        let raw = raw.filter(|_| self.has_shortcut());
+        let mut fingerprint =
+            raw.map(|(plain, bytes)| if is_ambiguous { xxh3_64_with_seed(bytes, self.seeds[1]) } else { plain });
+        let Some((mut key, source)) = self.key(row)? else { return Ok(()) };
+        let (place, cells) =
+            (self.place(row.number), Cells { plan: &self.plan, row, heading: self.heading.as_deref() });
+        if source == KeySource::NameAndVariant {
+            // The key depends on the rows before, so it is made every time and becomes part of the fingerprint.
+            self.namesakes.tell_apart(&mut key, cells);
+            fingerprint = fingerprint.map(|fingerprint| xxh3_64_with_seed(key.sku.as_bytes(), fingerprint));
+            if fingerprint.is_some_and(|fingerprint| self.sink.recognises(fingerprint, place)) {
                 return Ok(());
             }
-            RowKind::Heading(_) | RowKind::Other => {
-                self.sink.skip(place);
-                return Ok(());
+        }
+        match self.builder.build(cells, &self.notation, self.may_lack_cells) {
+            Ok(()) => self.sink.offer(place, fingerprint, &key, &self.builder.offer).map_err(sink_failed),
+            Err(fault) => self.fail(row, Some(key), &fault),
+        }
+    }
+
+    /// Rejects a row that has none.
+    fn key(&mut self, row: &Row) -> Result<Option<(OfferKey, KeySource)>, Stop> {
+        match self.cells(row).key() {
+            Ok(Some((key, source))) => {
+                if source != KeySource::Sku {
+                    self.key_sources.insert(source);
+                }
+                Ok(Some((key, source)))
             }
+            Ok(None) => self.reject(row, None, "the row has no SKU and no name".to_owned()).map(|()| None),
+            Err(fault) => self.fail(row, None, &fault).map(|()| None),
         }
-        if self.notation.observe(row) {
-            self.has_ambiguous_rows = true;
-            fingerprint = xxh3_64_with_seed(bytes, self.seeds[1]);
-        }
-        let cells = Cells { plan: &self.plan, row, heading: self.heading.as_deref() };
-        let (key, source) = match cells.key() {
-            Ok(Some(found)) => found,
-            Ok(None) => return self.reject(row, "the row has no SKU and no name".to_owned()),
-            Err(fault) => return self.fail(row, &fault),
-        };
-        if source != KeySource::Sku {
-            self.key_sources.insert(source);
-        }
-        if is_deletion {
-            return self.sink.delete(place, &key).map_err(sink_failed);
-        }
-        if let Err(fault) = self.builder.build(cells, &self.notation, self.may_lack_cells) {
-            return self.fail(row, &fault);
-        }
-        // Whether a row without a price is an offer depends on the rows around it.
-        let fingerprint = Some(fingerprint).filter(|_| self.has_shortcut() && has_value);
-        self.sink.offer(place, fingerprint, &key, &self.builder.offer).map_err(sink_failed)
     }
 
     fn cells<'r>(&'r self, row: &'r Row) -> Cells<'r> {
         Cells { plan: &self.plan, row, heading: self.heading.as_deref() }
-    }
-
-    /// Gives a Shopify variant its product's description. Returns false for a row that only adds a picture.
-    fn inherit(&mut self, row: &mut Row) -> bool {
-        let cells = self.cells(row);
-        let is_variant =
-            self.triage.has_value(row) || cells.variants().next().is_some() || !cells.get(Field::Sku).is_empty();
-        if (is_variant && !cells.get(Field::Name).is_empty())
-            || cells.get(Field::Handle) != self.cells(&self.product).get(Field::Handle)
-        {
-            self.product.clone_from(row);
-            return true;
-        }
-        let shared = [Field::Name, Field::Brand, Field::Category, Field::Description, Field::CharacteristicName];
-        for column in shared
-            .into_iter()
-            .flat_map(|field| self.plan.all(field))
-            .filter(|column| *column < row.width())
-            .collect::<Vec<_>>()
-        {
-            if row.get(column).is_empty() {
-                row.set(column, self.product.get(column), Kind::Text, false);
-            }
-        }
-        is_variant
     }
 
     /// Whether the header is repeated here, as on each page of a printed list. Other columns are refused.
@@ -269,24 +257,11 @@ impl<'a> Table<'a> {
             return Ok(false);
         }
         let Some(header) = Header::of_row(row, self.context.mapping) else { return Ok(false) };
-        let gist = |heading: &Heading| {
-            (
-                heading.field(),
-                heading.field().filter(|field| field.is_price()).and_then(|_| heading.price_terms(None).currency),
-            )
-        };
-        let is_moved = |(field, column): &(Field, usize)| {
-            let (then, now) = (gist(&Heading::new(&self.plan.labels[*column])), header.headings.get(*column).map(gist));
-            (field.identifies() || field.is_price_or_stock())
-                && now.is_some_and(|now| {
-                    now.0.is_some()
-                        && then.0.is_some()
-                        && (now.0.map(Field::is_price) != then.0.map(Field::is_price)
-                            || (!field.is_price() && now.0 != then.0)
-                            || (now.1.is_some() && now.1 != then.1))
-                })
-        };
-        if self.plan.columns.iter().any(is_moved) {
+        let (fields, labels) = (&self.plan.columns, &self.plan.labels);
+        let mut vital = fields.iter().filter(|(field, _)| field.identifies() || field.is_price_or_stock());
+        if vital.any(|(_, column)| {
+            header.headings.get(*column).is_some_and(|now| now.contradicts(&Heading::new(&labels[*column])))
+        }) {
             let cause = format_args!(
                 "row {} starts another table with other columns; put each table on a sheet or in a file of its own",
                 row.number
@@ -296,7 +271,7 @@ impl<'a> Table<'a> {
         Ok(true)
     }
 
-    fn fail(&mut self, row: &Row, fault: &Fault) -> Result<(), Stop> {
+    fn fail(&mut self, row: &Row, key: Option<OfferKey>, fault: &Fault) -> Result<(), Stop> {
         if self.is_header_again(row)? {
             let place = self.place(row.number);
             self.sink.skip(place);
@@ -315,12 +290,12 @@ impl<'a> Table<'a> {
                 );
                 Err(ReadError::refused(self.context.name, cause).into())
             }
-            _ => self.reject(row, reason),
+            _ => self.reject(row, key, reason),
         }
     }
 
-    fn reject(&mut self, row: &Row, reason: String) -> Result<(), Stop> {
-        let key: Option<OfferKey> = self.cells(row).key().ok().flatten().map(|(key, _)| key);
+    fn reject(&mut self, row: &Row, key: Option<OfferKey>, reason: String) -> Result<(), Stop> {
+        let key = key.or_else(|| Some(self.cells(row).key().ok()??.0));
         let rejection = Rejection { place: self.place(row.number), key, reason, excerpt: row.excerpt() };
         self.sink.reject(rejection).map_err(sink_failed)
     }
@@ -331,8 +306,10 @@ impl<'a> Table<'a> {
             return Err(Stop::Again);
         }
         let Context { name, .. } = self.context;
-        if columns.iter().all(|column| !matches!(column.field, Field::Sku | Field::Id | Field::Mpn | Field::Gtin)) {
-            self.key_sources.insert(KeySource::NameAndVariant);
+        if let Some(row) = self.namesakes.first_numbered_row {
+            reading.notes.push(format!(
+                "{name}: rows that share a name but differ in price or stock have numbered keys, from row {row} on"
+            ));
         }
         for source in self.key_sources {
             reading.notes.push(match source {

@@ -88,39 +88,15 @@ impl Triage {
     pub fn kind_of(&self, plan: &Plan, row: &Row) -> RowKind {
         let cell = |field| plan.first(field).map_or("", |column| row.get(column));
         let sku = Some(cell(Field::Sku)).filter(|sku| !sku.is_empty()).unwrap_or_else(|| cell(Field::Id));
-        let is_parent = matches!(cell(Field::ProductType).split(',').next(), Some("variable" | "grouped"));
-        if self.is_all_offers {
-            return if is_parent { RowKind::Other } else { RowKind::Offer };
-        }
-        let is_keyless =
-            || plan.columns.iter().all(|(field, column)| !field.identifies() || row.get(*column).is_empty());
-        let is_total = match sku {
-            "" if is_keyless() => row.filled().any(|(_, text)| is_total(text)),
-            "" => {
-                is_total(cell(Field::Name))
-                    || row
-                        .filled()
-                        .next()
-                        .is_some_and(|(column, text)| Some(column) != plan.first(Field::Brand) && is_total(text))
-            }
-            _ => !sku.bytes().any(|byte| byte.is_ascii_digit()) && is_total(sku),
-        };
-        // Where a merged cell starts a row higher or ends a row lower than its neighbours, there is no new offer.
-        let is_own = |(field, column): &(Field, usize)| {
-            (field.identifies() || field.is_price_or_stock() || *field == Field::Variant)
-                && !row.own(*column).is_empty()
-        };
-        if is_parent
-            || is_total
-            || numbers_the_columns(row)
-            || (self.has_value(row) && !is_keyless() && !plan.columns.iter().any(is_own))
-        {
+        if ["variable", "grouped"].iter().any(|parent| cell(Field::ProductType).starts_with(parent)) {
             return RowKind::Other;
         }
-        let kind = if self.has_value(row) {
-            self.kind_with_value(plan, row, sku, is_keyless())
-        } else {
-            self.kind_without_value(plan, row, sku)
+        let has_value = self.has_value(row);
+        let kind = match sku {
+            _ if self.is_all_offers => RowKind::Offer,
+            _ if numbers_the_columns(row) || is_total_row(plan, row, sku) => RowKind::Other,
+            _ if has_value => self.kind_with_value(plan, row, sku),
+            _ => self.kind_without_value(plan, row, sku),
         };
         match kind {
             RowKind::Offer => self.damage(plan, row).map_or(kind, RowKind::Damaged),
@@ -129,10 +105,15 @@ impl Triage {
     }
 
     /// A heading can have the word `Price`, or a formula's zero, where offers have their price.
-    fn kind_with_value(&self, plan: &Plan, row: &Row, sku: &str, is_keyless: bool) -> RowKind {
+    fn kind_with_value(&self, plan: &Plan, row: &Row, sku: &str) -> RowKind {
+        // Where a merged cell starts a row higher or ends a row lower than its neighbours, there is no new offer.
+        let is_telling = |field: Field| field.identifies() || field.is_price_or_stock() || field == Field::Variant;
+        if !plan.columns.iter().any(|(field, column)| is_telling(*field) && !row.own(*column).is_empty()) {
+            return RowKind::Other;
+        }
         let values = || self.valued.iter().map(|column| row.get(*column)).filter(|text| !text.is_empty());
         let text = values().next().unwrap_or("1");
-        let is_word = !text.contains(|c: char| c.is_ascii_digit());
+        let is_word = !value::has_digit(text);
         let is_price_word = is_word
             && value::price(text, None, None).is_err()
             && Heading::new(text).has(&[Tag::Price, Tag::SecondPrice]);
@@ -141,7 +122,7 @@ impl Triage {
             && self.sku_classes.is_some()
             && values().all(|text| text == "0" || value::is_dash(text));
         match plan.first(Field::Name).filter(|column| !row.get(*column).is_empty()) {
-            _ if is_keyless && is_word && !value::is_error_cell(text) => RowKind::Other,
+            _ if is_word && is_keyless(plan, row) && !value::is_error_cell(text) => RowKind::Other,
             Some(name) if (is_price_word && !is_code(sku)) || is_filler => RowKind::Heading(name),
             _ => RowKind::Offer,
         }
@@ -212,6 +193,23 @@ impl Triage {
     }
 }
 
+fn is_keyless(plan: &Plan, row: &Row) -> bool {
+    plan.columns.iter().all(|(field, column)| !field.identifies() || row.get(*column).is_empty())
+}
+
+fn is_total_row(plan: &Plan, row: &Row, sku: &str) -> bool {
+    if !sku.is_empty() {
+        return !value::has_digit(sku) && is_total(sku);
+    }
+    let is_keyless = is_keyless(plan, row);
+    let may_say_so = |(place, (column, _)): &(usize, (usize, &str))| {
+        is_keyless
+            || Some(*column) == plan.first(Field::Name)
+            || (*place == 0 && Some(*column) != plan.first(Field::Brand))
+    };
+    row.filled().enumerate().filter(may_say_so).any(|(_, (_, text))| is_total(text))
+}
+
 /// `Total`, `Grand total:` or `Итого по разделу`, but not the oil `Total Quartz`.
 fn is_total(text: &str) -> bool {
     let first_word = text.split(' ').next().unwrap_or_default();
@@ -232,7 +230,8 @@ fn is_total(text: &str) -> bool {
 
 /// Printed forms number their columns 1, 2, 3 under the header.
 fn numbers_the_columns(row: &Row) -> bool {
-    row.filled().zip(1..).all(|((_, text), number)| text.parse() == Ok(number)) && row.filled().nth(2).is_some()
+    row.filled().zip(1_u16..=u16::MAX).all(|((_, text), number)| text.len() <= 2 && text.parse() == Ok(number))
+        && row.filled().nth(2).is_some()
 }
 
 fn classes(text: &str) -> u8 {

@@ -24,6 +24,17 @@ pub fn tidy(text: &str) -> Cow<'_, str> {
 ///
 /// One that a spreadsheet has already cut down to `4.03225E+12` is an error, since its digits are gone.
 pub fn identifier(text: &str) -> Result<Option<Text>, ValueError> {
+    let bare = bare_identifier(text)?;
+    // A NUL inside an identifier is damage, which `key` refuses.
+    Ok(match tidy(bare) {
+        Cow::Owned(_) if bare.trim_end_matches('\0').contains('\0') => Some(bare.into()),
+        tidy => self::text(&tidy),
+    })
+}
+
+/// [`identifier`] for text that is already [`tidy`].
+#[inline]
+pub(crate) fn bare_identifier(text: &str) -> Result<&str, ValueError> {
     let text = trim(text);
     let text = match text.as_bytes() {
         [b'=', b'"', .., b'"'] => trim(&text[2..text.len() - 1]),
@@ -39,8 +50,7 @@ pub fn identifier(text: &str) -> Result<Option<Text>, ValueError> {
             text,
         ));
     }
-    // A NUL inside an identifier is damage, which `key` refuses.
-    Ok(if text.trim_end_matches('\0').contains('\0') { Some(text.into()) } else { self::text(&tidy(text)) })
+    Ok(text)
 }
 
 fn is_rounded(text: &str) -> bool {
@@ -56,7 +66,7 @@ fn is_rounded(text: &str) -> bool {
 /// An offer's key, checked against what the store takes. An empty seller is none.
 pub fn key(sku: &str, seller: Option<&str>) -> Result<OfferKey, ValueError> {
     let checked = |part: Text| {
-        let fits = part.len() <= OfferKey::MAX_BYTES && !part.as_bytes().contains(&0);
+        let fits = part.len() <= OfferKey::MAX_BYTES && memchr::memchr(0, part.as_bytes()).is_none();
         if fits { Ok(part) } else { Err(ValueError::expected("at most 1024 bytes and no NUL", &part)) }
     };
     let sku = checked(identifier(sku)?.ok_or_else(|| ValueError::expected("a SKU", ""))?)?;

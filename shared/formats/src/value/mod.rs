@@ -13,6 +13,7 @@ mod tests;
 
 pub use currency::{currency, currency_in};
 pub use date::{DateOrder, date, date_order, date_with, delivery_term};
+pub(crate) use identifier::bare_identifier;
 pub use identifier::{identifier, key, text, tidy};
 pub use number::{DecimalMark, Spelling, amount, number, spelling};
 pub use price::{basis, percent, price};
@@ -34,9 +35,12 @@ impl ValueError {
 }
 
 /// Drops white space at both ends, and the invisible marks that come with pasted text.
+#[inline]
 pub fn trim(text: &str) -> &str {
     match text.as_bytes() {
-        [b'!'..=b'~', .., b'!'..=b'~'] | [] => text,
+        // Printable ASCII or a Cyrillic letter at both ends.
+        [b'!'..=b'~' | 0xD0 | 0xD1, .., b'!'..=b'~'] | [b'!'..=b'~'] | [] => text,
+        [b'!'..=b'~' | 0xD0 | 0xD1, .., 0xD0 | 0xD1, _] => text,
         _ => text.trim_matches(|c: char| {
             c.is_whitespace() || matches!(c, '\u{FEFF}' | '\u{200B}'..='\u{200F}' | '\u{2060}')
         }),
@@ -91,6 +95,10 @@ fn mentions(words: &str, list: &str) -> bool {
             (before.is_empty() || before.ends_with(' ')) && (after.is_empty() || after.starts_with(' '))
         })
     })
+}
+
+pub(crate) fn has_digit(text: &str) -> bool {
+    text.bytes().any(|byte| byte.is_ascii_digit())
 }
 
 /// Whether it is only a dash, as people fill a cell that has no value.

@@ -35,6 +35,7 @@ pub enum Spelling {
 }
 
 /// Reads a number with either decimal mark and any usual grouping. `mark` settles only what is ambiguous.
+#[inline]
 pub fn number(text: &str, mark: Option<DecimalMark>) -> Result<Option<Number>, ValueError> {
     let text = trim(text);
     if text.is_empty() {
@@ -87,7 +88,31 @@ pub(super) struct Numeral {
 
 impl Numeral {
     /// The first number in `text`, with the trimmed text before and after it.
+    #[inline]
     pub fn within(text: &str) -> Option<(&str, Self, &str)> {
+        Self::plain(text.as_bytes()).map(|numeral| ("", numeral, "")).or_else(|| Self::among_words(text))
+    }
+
+    /// The quick way for `12` and `12.50`, which most numbers are.
+    #[inline]
+    fn plain(bytes: &[u8]) -> Option<Self> {
+        let (whole, cents, spelling) = match bytes {
+            [whole @ .., mark @ (b'.' | b','), _, _] => {
+                (whole, &bytes[bytes.len() - 2..], Spelling::Proves(DecimalMark::of(*mark)))
+            }
+            whole => (whole, &[][..], Spelling::Silent),
+        };
+        let push = |digits: u64, byte: &u8| byte.is_ascii_digit().then(|| digits * 10 + u64::from(byte - b'0'));
+        let digits = Some(whole).filter(|whole| (1..=12).contains(&whole.len()))?.iter().try_fold(0, push)?;
+        Some(Self {
+            digits: cents.iter().try_fold(digits, push)?.into(),
+            scale: cents.len() as i32,
+            is_negative: false,
+            spelling,
+        })
+    }
+
+    fn among_words(text: &str) -> Option<(&str, Self, &str)> {
         let first_digit = text.bytes().position(|byte| byte.is_ascii_digit())?;
         let before = &text[..first_digit];
         // In `.5` the mark is the number's; in `Fr.5` it is the word's.
@@ -105,7 +130,8 @@ impl Numeral {
         let mut run = |at: &mut usize| {
             let start = *at;
             while let Some(digit @ b'0'..=b'9') = bytes.get(*at) {
-                digits = digits.saturating_mul(10).saturating_add(u128::from(digit - b'0'));
+                // Past 96 bits no decimal can hold it, so further digits do not matter.
+                digits = if digits >> 100 == 0 { digits * 10 + u128::from(digit - b'0') } else { digits };
                 *at += 1;
             }
             *at - start
@@ -159,19 +185,25 @@ impl Numeral {
     }
 
     /// `text` is what it was found in, for messages.
+    #[inline]
     pub fn value(self, mark: Option<DecimalMark>, text: &str) -> Result<Number, ValueError> {
         let scale = match (self.spelling, mark) {
             (Spelling::Ambiguous(_), None) => return Err(ValueError::Ambiguous(crate::text::shortened(text, 60))),
             (Spelling::Ambiguous(written), Some(mark)) if written != mark => 0,
             _ => self.scale,
         };
+        if let (Ok(digits @ ..1_000_000_000_000), Ok(scale @ ..=12)) =
+            (i64::try_from(self.digits), u32::try_from(scale))
+        {
+            return Ok(Number(Decimal::new(if self.is_negative { -digits } else { digits }, scale)));
+        }
         let too_large = || ValueError::expected("a number below a trillion, of at most 28 digits", text);
         let digits =
             10_u128.checked_pow(scale.min(0).unsigned_abs()).and_then(|factor| self.digits.checked_mul(factor));
         let digits = digits.and_then(|digits| i128::try_from(digits).ok()).ok_or_else(too_large)?;
         let mut value =
             Decimal::try_from_i128_with_scale(digits, scale.max(0).unsigned_abs()).map_err(|_| too_large())?;
-        if digits >= 1_000_000_000_000 && value >= Number::LIMIT.0 {
+        if value >= Number::LIMIT.0 {
             return Err(too_large());
         }
         // More digits than a double holds are a program's rounding noise: 19.989999999999998.

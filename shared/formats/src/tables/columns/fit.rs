@@ -71,10 +71,7 @@ impl<'a> Values<'a> {
             }),
             Field::Availability => {
                 self.mostly(|text| value::stock(text, ANY_MARK).is_ok())
-                    && self
-                        .0
-                        .iter()
-                        .all(|text| matches!(*text, "0" | "1") || !text.contains(|c: char| c.is_ascii_digit()))
+                    && self.0.iter().all(|text| matches!(*text, "0" | "1") || !value::has_digit(text))
             }
             Field::Stock => self.some_and_mostly(|text| value::stock(text, ANY_MARK).is_ok()),
             Field::Unit => self.mostly(|text| !is_numeric(text)),
@@ -159,7 +156,7 @@ impl<'a> Values<'a> {
 pub fn is_code(text: &str) -> bool {
     let has_word = || text.split(' ').any(|word| word.chars().filter(|c| c.is_lowercase()).count() >= 3);
     text.len() <= 48
-        && text.bytes().any(|byte| byte.is_ascii_digit())
+        && value::has_digit(text)
         && (!text.contains(' ') || (text.matches(' ').count() <= 3 && !has_word()))
 }
 

@@ -130,7 +130,7 @@ impl Header {
 /// Whether it is a number or an amount of money.
 pub fn is_numeric(text: &str) -> bool {
     text.len() <= 40
-        && text.bytes().any(|byte| byte.is_ascii_digit())
+        && value::has_digit(text)
         && value::price(text.trim_start_matches('-'), Some(value::DecimalMark::Point), None).is_ok()
 }
 
@@ -216,7 +216,7 @@ fn title_currency(titles: &[Row], expected: Option<&Currency>) -> Option<Currenc
         let words: Vec<_> = text.split_whitespace().collect();
         let at = (0..words.len()).filter(|at| value::currency_in(words[*at], expected).is_some()).collect::<Vec<_>>();
         let [at] = at[..] else { return None };
-        let is_amount = words[at].contains(|c: char| c.is_ascii_digit()) || (at > 0 && is_numeric(words[at - 1]));
+        let is_amount = value::has_digit(words[at]) || (at > 0 && is_numeric(words[at - 1]));
         value::currency_in(&text, expected)
             .filter(|_| is_about_prices && !is_amount && words[at].trim_end_matches('.') != "р")
     });

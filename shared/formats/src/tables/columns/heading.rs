@@ -72,6 +72,18 @@ impl Heading {
         self.meanings.iter().any(|meaning| is_wanted(meaning.field))
     }
 
+    /// Whether a column that was under `earlier` means something else under this.
+    pub fn contradicts(&self, earlier: &Self) -> bool {
+        match (self.field(), earlier.field()) {
+            (Some(now), Some(then)) if now.is_price() && then.is_price() => {
+                let currency = self.price_terms(None).currency;
+                currency.is_some() && currency != earlier.price_terms(None).currency
+            }
+            (Some(now), Some(then)) => now != then,
+            _ => false,
+        }
+    }
+
     /// The number that pairs `Option1 Name` with `Option1 Value`, or orders `Image 2` after `Image 1`.
     pub fn number(&self) -> Option<u32> {
         self.words.iter().find_map(Word::number)

@@ -43,11 +43,9 @@ fn a_damaged_or_endless_archive_is_refused() {
         assert!(refusal(&whole[..whole.len() - 30]).contains("is damaged or cut off"));
     }
     assert!(refusal((0..5).fold(LIST.into(), |inner: Vec<u8>, _| gzip(inner))).contains("nested archives"));
-    let mebibyte = gzip(format!("B1,2,{}\n", " ".repeat(1 << 16)).repeat(16));
-    assert!(
-        refusal([gzip("sku,price,note\n"), mebibyte.repeat(70)].concat())
-            .contains("unpacks to more than the limit of 64 MiB")
-    );
+    let mebibyte = gzip([0; 1 << 20]);
+    let endless = [gzip("PK\x03\x04"), mebibyte.repeat(70)].concat();
+    assert!(refusal(endless).contains("unpacks to more than the limit of 64 MiB"));
     assert!(refusal(zip(&[("x.jpg", "")])).contains("holds no data file"));
 }
 

@@ -92,3 +92,13 @@ fn products_that_share_a_name_or_a_sku_keep_apart_from_day_to_day() {
     assert!(headed.reading.notes[1].contains("keys include the category heading"));
     assert_eq!(read("SKU;Name;Price\nT1;Tee;5\nT1;Top;6\n").skus(), ["T1", "T1"]);
 }
+
+#[test]
+fn namesakes_that_differ_in_price_or_stock_are_numbered() {
+    let file = "Name;Price;Stock\nRod;5;1\nRod;5;1\nRod;9;4\n";
+    let list = read(file);
+    assert_eq!(list.skus(), ["Rod", "Rod", "Rod (2)"]);
+    assert_eq!(list.next_day(&[("list", file.as_bytes())]).unwrap().recognised.len(), 3);
+    assert_eq!(list.next_day(&[("list", b"Name;Price;Stock\nRod;9;4\n")]).unwrap().skus(), ["Rod"]);
+    assert_eq!(read("Name;Warehouse;Stock\nRod;Lyon;1\nRod;Metz;4\n").skus(), ["Rod", "Rod"]);
+}

@@ -107,6 +107,9 @@ fn a_cut_document_is_truncated_and_a_bad_line_costs_only_itself() {
 fn a_document_past_a_limit_is_refused() {
     assert!(refusal(r#"{"a":"#.repeat(100)).contains("64 levels"));
     assert!(refusal(format!(r#"[{{"sku": "B1", "price": 2, "name": "{}"}}]"#, "x".repeat(9 << 20))).contains("8 MiB"));
-    let wide: Vec<_> = (0..5000).map(|n| format!(r#"{{"sku": "B{n}", "price": 2, "k{n}": 1}}"#)).collect();
-    assert!(refusal(wide.join("\n")).contains("4096 different paths"));
+    let wide: String = (0..5000).map(|n| format!(r#", "k{n}": 1"#)).collect();
+    assert!(
+        refusal(format!("{}\n{{\"sku\": \"B2\"{wide}}}", r#"{"sku": "B1", "price": 2}"#))
+            .contains("4096 different paths")
+    );
 }

@@ -2,7 +2,7 @@
 //!
 //! An item of a list is named by its label, as in `stocks/Berlin/qty`, or else numbered from the second on: `images/2`.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::Write;
 
 use offerline_domain::Text;
@@ -84,7 +84,7 @@ impl Flattener {
 
     /// `outer` is the group of the element that they are in.
     fn add_all<'n>(&mut self, nodes: impl Iterator<Item = &'n Node>, outer: Group, row: &mut Row) -> Result<(), Stop> {
-        let mut seen: Vec<((&str, &str), usize)> = Vec::new();
+        let mut seen = BTreeMap::<(&str, &str), usize>::new();
         for (parent, item) in nodes.flat_map(|node| {
             if is_wrapper(node) { &node.children[..] } else { std::slice::from_ref(node) }
                 .iter()
@@ -97,10 +97,7 @@ impl Flattener {
             };
             let label = label_of(item, group);
             let name = (parent.name.as_str(), label.map_or("", |label| label.text.as_str()));
-            let count = match seen.iter_mut().rev().find(|(other, _)| *other == name) {
-                Some((_, count)) => count,
-                None => &mut seen.push_mut((name, 0)).1,
-            };
+            let count = seen.entry(name).or_default();
             *count += 1;
             let mut segment = Text::new(if group == Group::Columns && label.is_some() { "" } else { name.0 });
             if label.is_some() {
@@ -108,9 +105,6 @@ impl Flattener {
             }
             if *count > 1 {
                 let _ = write!(segment, "/{count}");
-            }
-            if seen.len() > limits::COLUMNS {
-                break;
             }
             self.add(item, &segment, group, label, row)?;
         }
