@@ -154,6 +154,12 @@ impl Pass<'_> {
         {
             return no_table("is a web page, not a price list");
         }
+        let (first_line, rest) = start.split_once(['\n', '\r']).unwrap_or_default();
+        if ["```", "//", "/*", "#"].iter().any(|mark| first_line.starts_with(mark))
+            && Syntax::of(rest.trim_start()).is_some()
+        {
+            return no_table("has a comment or a code fence on its first line, which JSON and XML do not allow");
+        }
         if start.starts_with("%pdf") {
             return no_table("is a PDF document; ask the supplier for a spreadsheet or a CSV file");
         }

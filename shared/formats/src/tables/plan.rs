@@ -1,6 +1,7 @@
 //! All that decides how a row becomes an offer. Its `Debug` form seeds the fingerprints, so it holds nothing incidental.
 
 use offerline_domain::{Currency, Fields, Price, PriceKind, Text};
+use rust_decimal::Decimal;
 
 use super::columns::Column;
 use super::keys::KeyPart;
@@ -11,6 +12,10 @@ pub struct PriceColumn {
     pub index: usize,
     /// What the header, the title or the source says of every price in the column.
     pub terms: Price,
+    /// For prices in cents or in thousands.
+    pub factor: Option<Decimal>,
+    /// The header names the currency, so a currency column must agree.
+    pub names_currency: bool,
     /// The columns that give each price's currency, VAT, basis, tier and validity.
     pub qualifiers: Vec<(Field, usize)>,
 }
@@ -152,8 +157,10 @@ fn price_columns(columns: &[Column], currency: Option<&Currency>) -> Vec<PriceCo
         if is_second || kind == PriceKind::Other {
             terms.label = Some(column.heading.label.as_str().into());
         }
+        let names_currency = terms.currency.is_some();
         let applies = |field: &Field| match field {
-            Field::Currency => terms.currency.is_none(),
+            // Beside `Price`, `Currency` is not about `Price in EUR`.
+            Field::Currency => !names_currency || columns.iter().filter(|column| column.field.is_price()).count() == 1,
             Field::SaleFrom | Field::SaleTo => kind == PriceKind::Sale,
             _ => true,
         };
@@ -173,7 +180,13 @@ fn price_columns(columns: &[Column], currency: Option<&Currency>) -> Vec<PriceCo
             .filter_map(|field| Some((field, qualifier(columns, field, column)?)))
             .collect();
         terms.currency = terms.currency.or(currency.cloned());
-        prices.push(PriceColumn { index: column.index, terms, qualifiers });
+        prices.push(PriceColumn {
+            index: column.index,
+            terms,
+            factor: column.heading.price_factor(),
+            names_currency,
+            qualifiers,
+        });
     }
     prices
 }

@@ -35,14 +35,18 @@ pub fn read_price(
     column: &PriceColumn,
     currencies: &mut LastCurrency,
 ) -> Result<bool, Fault> {
-    let row = cells.row;
+    let (row, mut currency_column) = (cells.row, None);
     for &(field, index) in &column.qualifiers {
         let (text, mark) = (row.get(index), notation.mark(row, index));
         match field {
             _ if text.is_empty() => {}
             Field::Currency if value::is_dash(text) => {}
             Field::Currency => {
-                price.currency = Some(currencies.read(text, column.terms.currency.as_ref()).in_column(index)?.clone())
+                let currency = Some(currencies.read(text, column.terms.currency.as_ref()).in_column(index)?);
+                if column.names_currency && currency != price.currency.as_ref() {
+                    return Err(ValueError::expected("the currency in the price's header", text)).in_column(index);
+                }
+                (price.currency, currency_column) = (currency.cloned(), Some(index));
             }
             Field::PriceBasis => price.per = value::basis(text, mark).in_column(index)?.or(price.per.take()),
             Field::TierQuantity => price.min_quantity = tier(text, mark).in_column(index)?,
@@ -65,6 +69,7 @@ pub fn read_price(
     if let Ok(Some(amount)) = value::number(text, mark)
         && amount.0.is_sign_positive()
         && !amount.is_zero()
+        && column.factor.is_none()
     {
         price.amount = Some(amount);
         return Ok(true);
@@ -72,14 +77,23 @@ pub fn read_price(
     let Some(written) = value::price(text, mark, price.currency.as_ref()).in_column(column.index)? else {
         return Ok(false);
     };
-    (price.amount, price.currency) = (written.amount, written.currency);
+    if let Some(index) = currency_column.filter(|_| written.currency != price.currency) {
+        return Err(ValueError::expected("the currency that the price is written in", row.get(index))).in_column(index);
+    }
+    price.amount = written.amount.map(|amount| column.factor.map_or(amount, |factor| Number(amount.0 * factor)));
+    if price.amount >= Some(Number::LIMIT) {
+        return Err(ValueError::expected("a price below a trillion", text)).in_column(column.index);
+    }
+    price.currency = written.currency;
     price.per = written.per.or(price.per.take());
     price.vat.included = written.vat.included.or(price.vat.included);
     Ok(true)
 }
 
 pub fn date(notation: &Notation, column: usize, text: &str) -> Result<Option<Date>, Fault> {
-    value::date_with(text, notation.order(column)).in_column(column)
+    value::serial_date(text)
+        .map_or_else(|| value::date_with(text, notation.order(column)), |date| Ok(Some(date)))
+        .in_column(column)
 }
 
 /// A tier starts at `10` in `10`, `10+`, `from 10` and `10-49`.

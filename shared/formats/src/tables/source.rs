@@ -63,6 +63,11 @@ pub trait Source {
         self.rows(&mut |row| table.take_row(row))
     }
 
+    /// Whether the first rows of a column hold formulas.
+    fn has_formulas(&mut self, _column: usize) -> Result<bool, ReadError> {
+        Ok(false)
+    }
+
     /// Why the source looks cut off, once it is read.
     fn truncation(&self) -> Option<String> {
         None
@@ -109,6 +114,15 @@ pub fn read_table(
     sample.rows.drain(..body);
 
     let mut plan = Plan::new(&columns, currency.as_ref().or(options.currency));
+    if let Some(price) = plan.prices.first().filter(|price| Values::of(&sample.rows, price.index).count() == 0)
+        && source.has_formulas(price.index)?
+    {
+        let cause = format!(
+            "the formulas in the column `{}` have no results; open the file in a spreadsheet program and save it",
+            plan.labels[price.index]
+        );
+        return Err(refusal(context.name, &cause, None));
+    }
     let triage = Triage::new(&plan, &sample);
     plan.key_parts = match remembered {
         _ if options.mapping.columns.contains_key(&Field::Sku)

@@ -6,7 +6,7 @@ use offerline_domain::OfferKey;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::cells::{Cells, Fault, KeySource};
-use super::columns::{Column, Header, Heading, is_numeric};
+use super::columns::{Column, Header, Heading, is_code, is_numeric};
 use super::keys::{KeyPart, Namesakes};
 use super::notation::Notation;
 use super::offer::OfferBuilder;
@@ -253,7 +253,11 @@ impl<'a> Table<'a> {
 
     /// Whether the header is repeated here, as on each page of a printed list. Other columns are refused.
     fn is_header_again(&self, row: &Row) -> Result<bool, Stop> {
-        if self.may_lack_cells || row.filled().nth(1).is_none() || row.filled().any(|(_, text)| is_numeric(text)) {
+        if self.may_lack_cells
+            || is_code(self.cells(row).get(Field::Sku))
+            || row.filled().nth(1).is_none()
+            || row.filled().any(|(_, text)| is_numeric(text))
+        {
             return Ok(false);
         }
         let Some(header) = Header::of_row(row, self.context.mapping) else { return Ok(false) };

@@ -48,6 +48,12 @@ pub fn date_with(text: &str, order: Option<DateOrder>) -> Result<Option<Date>, V
     }
 }
 
+/// A date that lost its format in a spreadsheet and shows as a count of days: `46082` is 2026-03-01.
+pub fn serial_date(text: &str) -> Option<Date> {
+    let days = text.parse::<i32>().ok().filter(|days| (30_000..80_000).contains(days))?;
+    Date::constant(1899, 12, 30).checked_add(jiff::Span::new().days(days)).ok()
+}
+
 /// The order that `text` proves, as `31/01/2026` does.
 pub fn date_order(text: &str) -> Option<DateOrder> {
     match readings(trim(text)) {

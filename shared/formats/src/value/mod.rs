@@ -12,7 +12,7 @@ mod stock;
 mod tests;
 
 pub use currency::{currency, currency_in};
-pub use date::{DateOrder, date, date_order, date_with, delivery_term};
+pub use date::{DateOrder, date, date_order, date_with, delivery_term, serial_date};
 pub(crate) use identifier::bare_identifier;
 pub use identifier::{identifier, key, text, tidy};
 pub use number::{DecimalMark, Spelling, amount, number, spelling};

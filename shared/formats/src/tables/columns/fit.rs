@@ -81,7 +81,9 @@ impl<'a> Values<'a> {
                     .contains(&text.split(',').next().unwrap_or(text))
             }),
             _ if field.is_price() => self.mostly(|text| value::price(text, ANY_MARK, None).is_ok()),
-            _ if field.is_date() => self.mostly(|text| value::date_with(text, Some(DateOrder::DayFirst)).is_ok()),
+            _ if field.is_date() => self.mostly(|text| {
+                value::serial_date(text).is_some() || value::date_with(text, Some(DateOrder::DayFirst)).is_ok()
+            }),
             _ if field.is_count() => self.mostly(|text| value::amount(text, ANY_MARK).is_ok()),
             _ => true,
         }

@@ -1,6 +1,7 @@
 //! What one column's header says.
 
 use offerline_domain::{Basis, Currency, Number, Price, Text};
+use rust_decimal::Decimal;
 
 use super::vocabulary::{Meaning, Tag, Word, meanings_of, words_of};
 use crate::{Field, value};
@@ -153,7 +154,7 @@ impl Heading {
         let is_known = |word: &Word| {
             word.is(PRICE_WORDS)
                 || word.is(PRICE_QUALIFIERS)
-                || word.is(&[Tag::Filler, Tag::From, Tag::Per, Tag::Piece])
+                || word.is(&[Tag::Filler, Tag::From, Tag::Per, Tag::Piece, Tag::Cents])
                 || word.number().is_some()
                 || (word.folded == "percent" && terms.vat.rate.is_some())
                 || is_currency(word)
@@ -206,9 +207,8 @@ impl Heading {
                 }
                 continue;
             };
-            let is_sum = word(next).is_some_and(|next| {
-                value::currency_in(&next.written, None).is_some() || next.folded.starts_with("тыс")
-            });
+            let is_sum = word(next)
+                .is_some_and(|next| value::currency_in(&next.written, None).is_some() || next.is(&[Tag::Thousands]));
             let is_year = (2001..2100).contains(&this.number().unwrap_or(0));
             let is_open =
                 !is_year && ['+', '-', '–'].iter().any(|sign| self.text.contains(&format!("{}{sign}", this.written)));
@@ -229,6 +229,22 @@ impl Heading {
         price
     }
 
+    /// What the cells of `price_cents` or `Цена, тыс. руб.` must be multiplied by.
+    pub fn price_factor(&self) -> Option<Decimal> {
+        // In `от 50 тыс. руб.` the thousands are the order's.
+        let is_in_thousands = |words: &[Word]| {
+            words[0].number().is_none()
+                && words[1].is(&[Tag::Thousands])
+                && value::currency_in(&words[2].written, None).is_some()
+        };
+        match () {
+            () if self.has(&[Tag::Cents]) && !self.words.iter().any(|word| word.folded == "руб") => {
+                Some(Decimal::new(1, 2))
+            }
+            () => self.words.windows(3).any(is_in_thousands).then_some(Decimal::ONE_THOUSAND),
+        }
+    }
+
     /// The count that starts at a word, such as `1 000`, and the index of the word after it.
     fn count_at(&self, at: usize) -> Option<(Number, usize)> {
         let (count, next) = (i64::from(self.words[at].number()?), self.words.get(at + 1));
@@ -238,7 +254,7 @@ impl Heading {
 
     /// The warehouse that a stock column is for: `Berlin` in `Stock Berlin (pcs)`.
     pub fn warehouse(&self) -> Option<Text> {
-        if !meanings_of(&self.words).is_empty() {
+        if self.meanings.first().is_some_and(|meaning| meaning.rank < UNLISTED && meaning.field.is_stock()) {
             return None;
         }
         let generic = [Tag::Stock, Tag::Count, Tag::Filler, Tag::Piece, Tag::Total, Tag::Sum];

@@ -31,6 +31,8 @@ pub enum Tag {
     From,
     Per,
     Piece,
+    Cents,
+    Thousands,
     NotPrice,
     Stock,
     Count,

@@ -158,3 +158,24 @@ fn a_header_of_four_rows_is_read_as_one() {
     let list = read("Артикул;Номенклатура;Оптовая\n;;RUB\n;;Включает НДС\n;;Цена\nB1;Кран;80\n");
     assert_eq!((list.lines(), list.rejected.len()), (vec!["B1|Кран|80 RUB with VAT|".to_owned()], 0));
 }
+
+#[test]
+fn prices_in_cents_or_thousands_are_scaled() {
+    assert_eq!(read("sku,price_cents\nB1,1999\n").lines(), ["B1||19.99|"]);
+    assert_eq!(
+        read("Артикул;Цена, тыс. руб.;Цена от 50 тыс. руб.\nB1;12;11000\n").lines(),
+        ["B1||12000 RUB; 11000 RUB|"]
+    );
+}
+
+#[test]
+fn a_row_that_names_two_currencies_for_one_price_is_rejected() {
+    assert_eq!(read("sku,price,currency\nB1,$5,EUR\nB2,$5,CAD\n").lines(), ["B2||5 CAD|"]);
+    assert_eq!(read("sku,price USD,currency\nB1,5,EUR\nB2,5,USD\n").skus(), ["B2"]);
+    assert_eq!(read("sku,price,currency,price RUB\nB1,5,EUR,450\n").lines(), ["B1||5 EUR; 450 RUB|"]);
+}
+
+#[test]
+fn a_date_that_lost_its_format_is_read() {
+    assert_eq!(read("sku,price,valid to\nB1,5,46082\n").first().terms.prices[0].valid_to, Some(date(2026, 3, 1)));
+}

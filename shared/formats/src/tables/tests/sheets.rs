@@ -10,6 +10,7 @@ fn xlsx(sheets: &[Sheet<'_>]) -> Vec<u8> {
     let cell = |row: usize, column: char, text: &str| match text {
         "" => String::new(),
         _ if text.starts_with('#') => format!(r#"<c r="{column}{row}" t="e"><v>{text}</v></c>"#),
+        _ if text.starts_with('=') => format!(r#"<c r="{column}{row}"><f>{}</f><v/></c>"#, &text[1..]),
         _ if text.starts_with('@') => format!(r#"<c r="{column}{row}" s="1"><v>{}</v></c>"#, &text[1..]),
         _ if text.parse::<f64>().is_ok() => format!(r#"<c r="{column}{row}"><v>{text}</v></c>"#),
         _ => format!(r#"<c r="{column}{row}" t="inlineStr"><is><t>{}</t></is></c>"#, text.trim_start_matches('\'')),
@@ -119,4 +120,9 @@ fn a_damaged_or_oversized_spreadsheet_is_refused() {
     );
     assert!(refusal([b"\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1", &[7; 900][..]].concat()).contains("spreadsheet"));
     assert!(refusal(zip(&[("[Content_Types].xml", "<Types/>")])).contains("spreadsheet"));
+}
+
+#[test]
+fn prices_that_were_never_calculated_are_refused() {
+    assert!(refusal(xlsx(&[(r#"name="A""#, &["SKU|Price|Stock", "B1|=2*3|4"], &[])])).contains("have no results"));
 }

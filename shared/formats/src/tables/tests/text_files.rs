@@ -93,6 +93,7 @@ fn what_is_no_price_list_is_refused_with_the_cause() {
     assert_eq!(refusal(""), "list: is empty");
     assert_eq!(refusal(" \r\n"), "list: is empty");
     assert!(refusal("<!DOCTYPE html><html><body>503</body></html>").contains("web page"));
+    assert!(refusal("// export\n{\"sku\": 1, \"price\": 2}\n").contains("comment"));
     assert!(refusal("%PDF-1.7\n").contains("PDF"));
     assert!(refusal([0, 1, 2, 3].repeat(99)).contains("is not text"));
     assert!(refusal("Service unavailable, try again later\n").contains("no row is a header"));

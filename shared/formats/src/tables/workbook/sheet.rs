@@ -9,9 +9,9 @@ use calamine::{Data, DataRef, Dimensions, Reader, Sheets, Style};
 
 use super::guarded;
 use crate::document::Document;
-use crate::limits;
 use crate::tables::row::{Kind, Row, write_number};
-use crate::tables::{Source, Stop};
+use crate::tables::{SAMPLE_ROWS, Source, Stop};
+use crate::{ReadError, limits};
 
 pub struct Sheet<'a> {
     document: &'a Document<'a>,
@@ -45,6 +45,20 @@ impl Source for Sheet<'_> {
             Sheets::Xlsb(_) => "xlsb",
             Sheets::Ods(_) => "ods",
         }
+    }
+
+    /// Libraries that write XLSX files leave their formulas uncalculated.
+    fn has_formulas(&mut self, column: usize) -> Result<bool, ReadError> {
+        let Sheets::Xlsx(book) = &mut *self.sheets else { return Ok(false) };
+        let mut cells = guarded(self.document, || book.worksheet_cells_reader(self.name))?;
+        while let Some(cell) = guarded(self.document, || cells.next_formula())?
+            .filter(|cell| (cell.get_position().0 as usize) < SAMPLE_ROWS)
+        {
+            if cell.get_position().1 as usize == column && !cell.get_value().is_empty() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn rows(&mut self, each: &mut dyn FnMut(&mut Row) -> Result<(), Stop>) -> Result<(), Stop> {
