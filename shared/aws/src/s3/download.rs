@@ -51,9 +51,8 @@ impl Download {
                     self.remaining.start += chunk.len() as u64;
                     return Ok(chunk);
                 }
-                Ok(None) if self.remaining.is_empty() => return Ok(Bytes::new()),
-                // An error after the last byte is a wrong checksum.
-                Err(cause) if resumes == MAX_RESUMES || self.remaining.is_empty() => return Err(self.broken(cause)),
+                _ if self.remaining.is_empty() => return Ok(Bytes::new()),
+                Err(cause) if resumes == MAX_RESUMES => return Err(self.broken(cause)),
                 Ok(None) if resumes == MAX_RESUMES => return Err(self.broken("the body ended early")),
                 Ok(None) | Err(_) => {
                     resumes += 1;

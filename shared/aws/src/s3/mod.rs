@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use aws_config::SdkConfig;
 use aws_sdk_s3::Client;
+use aws_sdk_s3::config::ResponseChecksumValidation;
 use aws_sdk_s3::config::interceptors::InterceptorContext;
 use aws_sdk_s3::config::retry::{ClassifyRetry, RetryAction};
 use aws_sdk_s3::error::{ProvideErrorMetadata, SdkError};
@@ -35,6 +36,8 @@ pub(crate) fn client(config: &SdkConfig) -> Client {
     let builder = aws_sdk_s3::config::Builder::from(config)
         .force_path_style(config.endpoint_url().is_some())
         .timeout_config(timeouts(ATTEMPT_TIMEOUT))
+        // The SDK cannot check an object that came in parts, and would log a warning for each read of one.
+        .response_checksum_validation(ResponseChecksumValidation::WhenRequired)
         .retry_classifier(RetryConflicts);
     Client::from_conf(builder.build())
 }

@@ -100,6 +100,12 @@ fn a_broken_download_resumes_in_the_same_version() {
 }
 
 #[test]
+fn a_download_that_keeps_breaking_fails_rather_than_ends() {
+    let blobs = Server::answering(|_| sized_reply(200, 10, "")).backend().data;
+    assert!(blobs.open("a/b", None).unwrap().read_to_end(&mut Vec::new()).is_err());
+}
+
+#[test]
 fn the_same_bytes_uploaded_later_are_another_version() {
     let server = Server::answering(|_| reply(200, ""));
     let blobs = server.backend().drop;
