@@ -4,7 +4,9 @@ use std::time::Instant;
 use super::*;
 
 fn day(number: u32) -> String {
-    let row = |n: u32| format!("A{n},Part {n},{}.{:02},{}\n", n + 5, (n + number * u32::from(n % 7 == 0)) % 100, n % 9);
+    let row = |n: u32| {
+        format!("A{n},Part {n},{}.{:02},{}\n", n + 5, (n + number * u32::from(n.is_multiple_of(7))) % 100, n % 9)
+    };
     HEADER.to_owned() + &(number * 20..1_500 + number * 20).map(row).collect::<String>()
 }
 
