@@ -40,7 +40,6 @@ pub enum Command {
     /// Show how a delivery would be read and what it would change, and store nothing
     Preview(Delivery),
     /// List, inspect and decide runs
-    #[command(args_conflicts_with_subcommands = true)]
     Runs {
         #[command(subcommand)]
         command: Option<RunsCommand>,
@@ -91,7 +90,6 @@ pub enum Command {
         once: bool,
     },
     /// List parked and unfinished jobs, and retry or discard parked ones
-    #[command(args_conflicts_with_subcommands = true)]
     Jobs {
         #[command(subcommand)]
         command: Option<JobsCommand>,
@@ -123,7 +121,7 @@ pub struct Limit {
 pub struct RunFilter {
     #[arg(long, value_name = "NAME")]
     pub source: Option<SourceId>,
-    /// Only runs that wait for a decision
+    /// Only runs that wait for a decision, whole or with prices held on their own
     #[arg(long)]
     pub held: bool,
     #[command(flatten)]

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use clap::ValueEnum;
 use offerline_operations::{Exported, Format, Operations, Wanted, Work};
 use offerline_pipeline::Pipeline;
@@ -91,8 +91,13 @@ pub fn print<T: Serialize + ?Sized>(json: bool, answer: &T, for_people: impl FnO
 
 impl Session {
     pub fn export(&self, what: Exported<'_>, Output { format, output }: &Output) -> Result<()> {
-        let by_extension = || ExportFormat::from_str(output.as_ref()?.extension()?.to_str()?, true).ok();
-        let format = match format.or_else(by_extension).unwrap_or(ExportFormat::Jsonl) {
+        let format = match (*format, output.as_ref().and_then(|path| path.extension())) {
+            (Some(format), _) => format,
+            (None, None) => ExportFormat::Jsonl,
+            (None, Some(extension)) => ExportFormat::from_str(&extension.to_string_lossy(), true)
+                .map_err(|_| anyhow!("name the output .jsonl, .csv or .parquet, or pass --format"))?,
+        };
+        let format = match format {
             ExportFormat::Jsonl => Format::Jsonl,
             ExportFormat::Csv => Format::Csv,
             ExportFormat::Parquet => Format::Parquet,

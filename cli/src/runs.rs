@@ -28,6 +28,7 @@ pub struct RunDetails {
     pub report: RunReport,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub samples: Vec<Sample>,
+    pub awaits_decision: bool,
     pub changes: Vec<Observation>,
     pub held: Vec<HeldPrice>,
     pub rejected: Vec<LocatedRow>,
@@ -47,6 +48,7 @@ impl RunDetails {
         Ok(Self {
             report: run.into(),
             samples: Vec::new(),
+            awaits_decision: run.status == RunStatus::Held || operations.undecided_runs()?.contains(&run.id),
             changes: changes.into_iter().flatten().collect::<Result<_, _>>()?,
             held: operations.held_prices(run)?.take(others).collect::<Result<_, _>>()?,
             rejected: operations.rejected_rows(run)?.take(others).collect::<Result<_, _>>()?,
@@ -70,10 +72,32 @@ fn open(path: &Path) -> Result<NewFile> {
     Ok(NewFile { name, size: metadata.len(), content: Box::new(file) })
 }
 
+/// A second look at the start of a file.
+struct Peek<'a> {
+    path: &'a Path,
+    file: &'a NewFile,
+}
+
+impl offerline_formats::Input for Peek<'_> {
+    fn name(&self) -> &str {
+        &self.file.name
+    }
+
+    fn size(&self) -> u64 {
+        self.file.size
+    }
+
+    fn open(&self) -> io::Result<Box<dyn io::Read + Send + '_>> {
+        // What is read from a pipe here would be missing from the delivery.
+        Ok(if self.path.is_file() { Box::new(File::open(self.path)?) } else { Box::new(io::empty()) })
+    }
+}
+
 impl Session {
     fn open_delivery(&self, delivery: &Delivery) -> Result<(SourceId, Vec<NewFile>)> {
         let files: Vec<NewFile> = delivery.files.iter().map(|path| open(path)).collect::<Result<_>>()?;
-        Ok((delivery.source.clone().map_or_else(|| self.operations.source_for(&files[0].name), Ok)?, files))
+        let first = Peek { path: &delivery.files[0], file: &files[0] };
+        Ok((delivery.source.clone().map_or_else(|| self.operations.source_for(&first), Ok)?, files))
     }
 
     pub fn ingest(&self, delivery: &Delivery, matching: bool) -> Result<ExitCode> {
@@ -124,9 +148,10 @@ impl Session {
         let id = |decision: &Decision| self.find(&decision.which).map(|run| run.id);
         match command {
             RunsCommand::List(RunFilter { source, held, limit }) => {
-                let is_wanted = |run: &Run| {
-                    source.as_ref().is_none_or(|it| *it == run.source) && (!held || run.status == RunStatus::Held)
-                };
+                let undecided = operations.undecided_runs()?;
+                let is_undecided = |run: &Run| run.status == RunStatus::Held || undecided.contains(&run.id);
+                let is_wanted =
+                    |run: &Run| source.as_ref().is_none_or(|it| *it == run.source) && (!held || is_undecided(run));
                 let runs: Vec<RunReport> = operations.runs(limit.limit, is_wanted)?.iter().map(Into::into).collect();
                 print(self.json, &runs[..], render::runs)?;
             }

@@ -54,6 +54,19 @@ fn a_price_file_and_a_stock_file_fill_one_offer() {
 }
 
 #[test]
+fn what_a_delta_source_said_lapses_when_the_full_list_drops_the_offer() {
+    let offerline = Offerline::local();
+    offerline
+        .apply("[tenants.default.sources]\nprices.supplier = 'acme'\nstock = { supplier = 'acme', feed = 'delta' }");
+    offerline.ingest("prices", "sku,price\nA1,1.10\nA2,2.20\n");
+    offerline.ingest("stock", "sku,stock\nA2,7\n");
+    offerline.ingest("prices", "sku,price\nA1,1.10\n");
+    assert_eq!(offerline.state()[1], "A2 2.20 0 missing");
+    offerline.ingest("stock", "sku,stock\nA2,8\n");
+    assert_eq!(offerline.state()[1], "A2 - 8 active");
+}
+
+#[test]
 fn several_files_are_one_delivery() {
     let offerline = Offerline::local();
     offerline.write("a.csv", "sku,name,price\nA1,Fuse,1.10\n");

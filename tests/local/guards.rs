@@ -79,8 +79,11 @@ fn a_lone_tenfold_price_is_held_and_approved_on_its_own() {
         |sku| offerline.json(&["runs", "approve", report["run"].as_str().unwrap(), "--sku", sku, "--reason", "ok"]);
     assert_eq!((&approve("A3")["code"], &approve("A1")["price_changed"]), (&"not_found".into(), &1.into()));
     assert_eq!(offerline.state(), ["A1 110 3 active", "A2 2.20 5 active", "A3 3.40 6 active"]);
+    assert_eq!(offerline.list(&["sources"])[0]["held_prices"][report["run"].as_str().unwrap()], 1);
+    assert_eq!(offerline.list(&["runs", "--held"])[0]["run"], report["run"]);
     // The row's bytes have not changed, and it must still not pass for applied.
     assert_eq!(offerline.ingest("acme", day_two.replace("3.40", "3.50"))["held_prices"], 1);
+    assert_eq!(approve("A2")["code"], "refused", "the newer feed holds it now");
 }
 
 #[test]
@@ -96,21 +99,61 @@ fn an_approval_cannot_overwrite_newer_data() {
 }
 
 #[test]
-fn undo_reverts_only_what_the_run_was_the_last_to_set() {
+fn undo_appends_observations_and_goes_back_run_by_run() {
     let offerline = Offerline::local();
     offerline.ingest("acme", feed("A1,Fuse,1.10,4\nA2,Lamp,2.20,5\nA3,Relay,3.30,6"));
-    let wrong = offerline.ingest("acme", feed("A1,Fuse,1.20,3\nA2,Lamp,2.30,5\nA4,Socket,4.40,7"));
-    let day_three = feed("A1,Fuse,1.20,2\nA2,Lamp,2.30,5\nA4,Socket,4.40,7");
-    offerline.ingest("acme", &day_three);
-    let history_before = offerline.export(&["observations"]);
+    let day_one = offerline.state();
+    let second = offerline.ingest("acme", feed("A1,Fuse,1.20,3\nA2,Lamp,2.30,5\nA4,Socket,4.40,7"));
+    let (day_two, third_file) = (offerline.state(), feed("A1,Fuse,1.30,2\nA2,Lamp,2.30,5\nA4,Socket,4.40,7"));
+    let third = offerline.ingest("acme", &third_file);
+    let (day_three, history_before) = (offerline.state(), offerline.export(&["observations"]));
 
-    assert_eq!(offerline.decide("undo", &wrong)["observations"], 4);
-    assert_eq!(offerline.state(), ["A1 1.10 2 active", "A2 2.20 5 active", "A3 3.30 6 active", "A4 - 0 discontinued"]);
+    let too_late = offerline.decide("undo", &second);
+    assert!(too_late["message"].as_str().unwrap().contains(third["run"].as_str().unwrap()), "{too_late}");
+    let undo = offerline.decide("undo", &third);
+    assert_eq!(offerline.state(), day_two);
+    assert_eq!(lines(&[offerline.decide("undo", &third), offerline.decide("undo", &undo)], &["code"]), ["refused"; 2]);
+    assert_eq!(offerline.decide("undo", &second)["observations"], 4);
+    assert_eq!(offerline.state(), [&day_one[..], &["A4 - 0 discontinued".into()]].concat());
     let history = offerline.export(&["observations"]);
     assert!(history_before.iter().all(|observation| history.contains(observation)));
-    assert_eq!(offerline.decide("undo", &wrong)["code"], "refused");
-    assert_eq!(offerline.ingest("acme", &day_three)["status"], "committed", "after an undo nothing is a duplicate");
-    assert_eq!(offerline.state(), ["A1 1.20 2 active", "A2 2.30 5 active", "A3 3.30 0 missing", "A4 4.40 7 active"]);
+
+    assert_eq!(offerline.ingest("acme", &third_file)["status"], "committed", "after an undo nothing is a duplicate");
+    assert_eq!(offerline.state(), day_three);
+}
+
+#[test]
+fn undo_leaves_alone_what_a_newer_delta_has_listed() {
+    let offerline = Offerline::local();
+    offerline.apply("[tenants.default.sources.acme]\nfeed = 'delta'");
+    offerline.ingest("acme", "sku,price\nA1,1.10\nA2,2.20\n");
+    let wrong = offerline.ingest("acme", "sku,price\nA1,1.20\nA2,2.30\n");
+    offerline.ingest("acme", "sku,price\nA1,1.20\n");
+    assert_eq!(offerline.decide("undo", &wrong)["notes"].as_array().unwrap().len(), 1);
+    assert_eq!(offerline.state(), ["A1 1.20 - active", "A2 2.20 - active"]);
+}
+
+#[test]
+fn a_second_source_is_measured_against_the_first() {
+    let offerline = Offerline::local();
+    offerline.apply("[tenants.default.sources]\nlist.supplier = 'acme'\nnews = { supplier = 'acme', feed = 'delta' }");
+    offerline.ingest("list", usual());
+    assert_eq!(reasons(&offerline.ingest("news", twenty(|n| format!("{n}50,EUR,{n}")))), ["prices_jumped"]);
+    for stock in [7, 8] {
+        let report = offerline.ingest("news", format!("sku,price,currency,stock\nA1,150,EUR,{stock}\n"));
+        assert_eq!((&report["held_prices"], &offerline.state()[0]), (&1.into(), &format!("A1 1.50 {stock} active")));
+    }
+}
+
+#[test]
+fn a_full_feed_that_deletes_most_offers_is_held() {
+    let offerline = Offerline::local();
+    let with_action = |action: &str| twenty(|n| format!("{n}.50,EUR,{n},{}", if n > 1 { action } else { "" }));
+    offerline.ingest("acme", with_action("").replace("stock", "stock,action"));
+    assert_eq!(
+        reasons(&offerline.ingest("acme", with_action("delete").replace("stock", "stock,action"))),
+        ["offers_vanished"]
+    );
 }
 
 #[test]
@@ -125,7 +168,11 @@ fn replay_reads_the_archived_file_under_a_corrected_mapping() {
     offerline.apply(&mapping("q3"));
     assert_eq!(counts(&offerline.decide("replay", &replayed)), "committed 2 0 2 0 0");
 
-    offerline.ingest("acme", "q1,q2,q3\nA1,1.10,0.95\nA2,2.20,1.80\n");
+    let newer = offerline.ingest("acme", "q1,q2,q3\nA1,1.10,0.95\nA2,2.20,1.80\n");
     assert_eq!(offerline.decide("replay", &refused)["status"], "superseded");
     assert_eq!(offerline.state(), ["A1 0.95 - active", "A2 1.80 - active"]);
+
+    offerline.decide("undo", &newer);
+    offerline.apply(&mapping("q2"));
+    assert_eq!(counts(&offerline.decide("replay", &refused)), "committed 2 0 2 0 0");
 }

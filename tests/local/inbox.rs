@@ -1,4 +1,6 @@
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -112,6 +114,25 @@ fn commerceml_files_that_come_one_by_one_are_joined() {
     }
     assert_eq!(lines(&offerline.list(&["runs"]), &["source", "status"]), ["commerceml committed"; 5]);
     assert_eq!(offerline.state(), ["A1 120 7 active"]);
+
+    // Earlier files say which offer a later one is about, and nothing else: they count no miss and restore no price.
+    offerline.decide("undo", &offerline.list(&["runs"])[0]);
+    offerline.write("rests.xml", offers("<Остатки><Остаток><Количество>6</Количество></Остаток></Остатки>"));
+    assert_eq!(counts(&offerline.json(&["ingest", "rests.xml"])), "committed 1 0 0 1 0");
+    offerline
+        .write("import.xml", exchange(format!("<Каталог><Товары>{}</Товары></Каталог>", product.replace('1', "2"))));
+    offerline.json(&["ingest", "import.xml"]);
+    assert_eq!(offerline.state(), ["A1 110 6 active"]);
+}
+
+#[test]
+fn a_name_in_another_spelling_or_encoding_finds_its_source() {
+    let offerline = Offerline::local();
+    offerline.ingest("Acme_Price", feed("A1,Fuse,1.10,40"));
+    offerline.drop_file("default/inbox/acme price 2026-03-01.csv", feed("A1,Fuse,1.20,40"));
+    offerline.write(OsStr::from_bytes(b"data/drop/default/inbox/acme-price/\xEF\xF0.csv"), feed("A1,Fuse,1.20,40"));
+    offerline.sweep();
+    assert_eq!(lines(&offerline.list(&["runs"]), &["source"]), ["Acme_Price"; 3]);
 }
 
 #[test]

@@ -40,6 +40,17 @@ fn a_corrected_gtin_moves_the_offer_and_leaves_no_trace() {
 }
 
 #[test]
+fn a_gtin_that_one_source_clears_stands_while_another_states_it() {
+    let offerline = Offerline::local();
+    offerline.apply("[tenants.default.sources]\nprices.supplier = 'bolt'\nstock.supplier = 'bolt'");
+    for source in ["acme", "prices", "stock"] {
+        offerline.ingest(source, "sku,gtin,stock\n1,4006381333931,5\n2,96385074,5\n");
+    }
+    offerline.ingest("stock", "sku,gtin,stock\n1,,5\n2,96385074,5\n");
+    assert_eq!(products(&offerline), ["acme/1:new bolt/1:auto", "acme/2:new bolt/2:auto"]);
+}
+
+#[test]
 fn matching_that_was_put_off_is_done_by_the_next_command() {
     let offerline = Offerline::local();
     offerline.write("acme.csv", [CATALOGUE, "1,,,4006381333931,1.00,EUR\n"].concat());

@@ -6,8 +6,14 @@ use super::{or_blank, table, time};
 
 pub fn sources(sources: &[SourceView]) -> String {
     let row = |it: &SourceView| {
-        let held = (!it.held_runs.is_empty()).then(|| format!("{} held", it.held_runs.len()));
-        let problems: Vec<String> = it.stale.then(|| "stale".into()).into_iter().chain(held).collect();
+        let (runs, prices) = (it.held_runs.len(), it.held_prices.values().sum::<u64>());
+        let problems = [
+            (it.confirmed_at.is_none(), "waiting".into()),
+            (it.stale, "stale".into()),
+            (runs > 0, format!("held runs: {runs}")),
+            (prices > 0, format!("held prices: {prices}")),
+        ];
+        let problems: Vec<String> = problems.into_iter().filter_map(|(is_so, text)| is_so.then_some(text)).collect();
         let state = if problems.is_empty() { "ok".into() } else { problems.join(", ") };
         let confirmed = it.confirmed_at.map_or("never".into(), time);
         [it.source.to_string(), it.supplier.to_string(), it.active_offers.to_string(), confirmed, state]

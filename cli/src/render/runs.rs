@@ -25,10 +25,12 @@ pub fn runs(reports: &[RunReport]) -> String {
         let [offers, new, prices, stock, missing] =
             [offers, new, price_changed, stock_changed, missing].map(|n| n.to_string());
         let status = if report.undone_by.is_some() { "undone".into() } else { report.status.to_string() };
+        let held = or_blank(Some(report.counts.held_prices).filter(|&count| count > 0));
         let (run, source) = (report.run.to_string(), report.source.to_string());
-        [run, time(report.received_at), source, status, offers, new, prices, stock, missing, subject(report)]
+        [run, time(report.received_at), source, status, offers, new, prices, stock, missing, held, subject(report)]
     };
-    let headings = ["run", "received", "source", "status", ">offers", ">new", ">prices", ">stock", ">missing", "files"];
+    let headings =
+        ["run", "received", "source", "status", ">offers", ">new", ">prices", ">stock", ">missing", ">held", "files"];
     table(headings, reports.iter().map(row), "No runs.")
 }
 
@@ -96,16 +98,19 @@ fn problems(RunDetails { report, held, rejected, .. }: &RunDetails) -> String {
         + &section("Rejected rows", rejected.len(), report.rows.rejected, rejected_table)
 }
 
-fn next_step(report: &RunReport) -> String {
+fn next_step(RunDetails { report, awaits_decision, .. }: &RunDetails) -> String {
     let run = report.run;
+    let prices_too = if report.counts.held_prices > 0 && report.reasons.iter().any(|it| it.contains(" prices ")) {
+        "Approving it also applies the held prices above.\n"
+    } else {
+        ""
+    };
     match report.status {
+        _ if !awaits_decision => String::new(),
         RunStatus::Held => {
-            format!("\nNothing changed. Decide with `offerline runs approve|reject {run} --reason TEXT`.\n")
+            format!("\nNothing changed. Decide with `offerline runs approve|reject {run} --reason TEXT`.\n{prices_too}")
         }
-        RunStatus::Committed if report.counts.held_prices > 0 => {
-            format!("\nApply held prices with `offerline runs approve {run} [--sku SKU] --reason TEXT`.\n")
-        }
-        _ => String::new(),
+        _ => format!("\nApply held prices with `offerline runs approve {run} [--sku SKU] --reason TEXT`.\n"),
     }
 }
 
@@ -125,14 +130,22 @@ fn changes(RunDetails { report, changes, .. }: &RunDetails) -> String {
 
 pub fn run_summary(details: &RunDetails) -> String {
     let report = &details.report;
-    [headline(report), outcome(report), problems(details), next_step(report)].concat()
+    [headline(report), outcome(report), problems(details), next_step(details)].concat()
 }
 
 pub fn run_in_full(details: &RunDetails) -> String {
     let report = &details.report;
     let undone = or_blank(report.undone_by.map(|undo| format!("  undone by run {undo}\n")));
-    [headline(report), undone, outcome(report), columns(report), changes(details), problems(details), next_step(report)]
-        .concat()
+    [
+        headline(report),
+        undone,
+        outcome(report),
+        columns(report),
+        changes(details),
+        problems(details),
+        next_step(details),
+    ]
+    .concat()
 }
 
 pub fn preview(details: &RunDetails) -> String {

@@ -1,12 +1,16 @@
 //! The rules that hold back a delivery that looks broken.
 
 use std::fmt;
+use std::slice::from_ref;
 
 use jiff::civil::Date;
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
-use crate::{Price, headline};
+use crate::{Price, PriceKind, Terms, canonical_unit, headline};
+
+/// A price list has a few dates on which prices change, and each is looked at.
+const MAX_FUTURE_DAYS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -85,11 +89,11 @@ pub struct Evidence {
     pub rejected: Share,
 }
 
-/// How one offer's headline price moved.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How one offer's prices moved, from the least alarming.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum PriceMove {
     Ordinary,
-    /// Far, or to "on request". One is believable, and many are not.
+    /// Far, to "on request", or to another unit. One is believable, and many are not.
     Jump,
     /// So far that even one needs a person.
     Extreme,
@@ -124,7 +128,24 @@ impl Thresholds {
         count.min(of) * 100 > of * u64::from(percent) && (count >= self.min_offers || is_most_of_a_small_feed)
     }
 
-    pub fn price_move(&self, old: &[Price], new: &[Price], day: Date) -> PriceMove {
+    /// The worst move among the headline price, today and on each day that a new price starts, and the tiers.
+    pub fn price_move(&self, old: &Terms, new: &Terms, today: Date) -> PriceMove {
+        let has_another_unit = (old.unit.as_deref().zip(new.unit.as_deref()))
+            .is_some_and(|(old, new)| old != new && canonical_unit(old) != canonical_unit(new));
+        let least = if has_another_unit { PriceMove::Jump } else { PriceMove::Ordinary };
+        let (old, new) = (&old.prices, &new.prices);
+        if old == new {
+            return least;
+        }
+        let later_days = new.iter().filter_map(|price| price.valid_from).filter(|&day| day > today);
+        let days = std::iter::once(today).chain(later_days.take(MAX_FUTURE_DAYS));
+        let tiers = new.iter().filter(|price| price.kind == PriceKind::Purchase && price.min_quantity.is_some());
+        let tiers = tiers.filter_map(|tier| Some((old.iter().find(|was| was.same_line(tier))?, tier)));
+        let tiers = tiers.map(|(was, tier)| self.headline_move(from_ref(was), from_ref(tier), today));
+        days.map(|day| self.headline_move(old, new, day)).chain(tiers).fold(least, Ord::max)
+    }
+
+    fn headline_move(&self, old: &[Price], new: &[Price], day: Date) -> PriceMove {
         let priced = |prices| headline(prices, day).and_then(|price| Some((price, price.unit_amount()?.0)));
         let Some((old_price, before)) = priced(old) else { return PriceMove::Ordinary };
         // Where the delivery lists several currencies, the old one is the one to compare with.
@@ -186,8 +207,18 @@ mod tests {
             currency: currency.parse().ok(),
             ..Price::default()
         };
-        let from_ten_euros =
-            |new: &[Price]| Thresholds::default().price_move(&[price("10", "EUR")], new, Date::default());
+        let terms =
+            |prices: &[Price], unit: &str| Terms { prices: prices.into(), unit: Some(unit.into()), ..Terms::default() };
+        let moved = |old: &[Price], new: &[Price], unit| {
+            Thresholds::default().price_move(&terms(old, "m"), &terms(new, unit), Date::default())
+        };
+        let ten = [price("10", "EUR")];
+        let from_ten_euros = |new: &[Price]| moved(&ten, new, "metre");
+        let from_tomorrow = Price { valid_from: Date::default().tomorrow().ok(), ..price("1000", "EUR") };
+        let tiered = |amount| [ten[0].clone(), Price { min_quantity: Some(50.into()), ..price(amount, "EUR") }];
+        assert_eq!(moved(&ten, &ten, "km"), PriceMove::Jump);
+        assert_eq!(moved(&tiered("9"), &tiered("900"), "m"), PriceMove::Extreme);
+        assert_eq!(from_ten_euros(&[from_tomorrow, price("10", "EUR")]), PriceMove::Extreme);
         let per_hundred = Some(Basis { quantity: 100.into(), unit: None });
         assert_eq!(from_ten_euros(&[price("10.70", "EUR")]), PriceMove::Ordinary);
         assert_eq!(from_ten_euros(&[Price { per: per_hundred, ..price("1000", "EUR") }]), PriceMove::Ordinary);

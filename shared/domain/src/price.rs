@@ -1,3 +1,4 @@
+use std::cmp::Reverse;
 use std::fmt;
 use std::str::FromStr;
 
@@ -121,11 +122,13 @@ impl Price {
 }
 
 /// The price to show first: the regular purchase price at the smallest quantity, valid on `day` if any is.
-/// Among equals, the one that the supplier lists first.
+/// Among equals, the one that took effect last, and then the one that the supplier lists first.
 pub fn headline(prices: &[Price], day: Date) -> Option<&Price> {
     prices.iter().min_by_key(|price| {
         let is_regular = matches!(price.kind, PriceKind::Purchase | PriceKind::List);
-        (!is_regular, !price.is_valid_on(day), price.kind, price.min_quantity.unwrap_or(Number::ONE))
+        let is_valid = price.is_valid_on(day);
+        let since = Reverse(price.valid_from.filter(|_| is_valid));
+        (!is_regular, !is_valid, price.kind, price.min_quantity.unwrap_or(Number::ONE), since)
     })
 }
 

@@ -2,7 +2,7 @@
 
 use offerline_domain::{RunId, Text};
 use offerline_jobs::Outbox;
-use offerline_pipeline::runs;
+use offerline_pipeline::{cannot_correct, runs};
 use offerline_records::{Actor, Head, Reason, Run, RunKind, RunStatus, Source, Stored, Task};
 use serde_json::json;
 
@@ -27,7 +27,7 @@ impl Operations {
     /// own: those of `skus`, or all. Returns the run to wait for.
     pub fn approve(&self, id: RunId, skus: &[Text], reason: &str) -> Result<RunId> {
         self.decide(id, "ING_RUN_APPROVED", reason, |mut run, outbox| {
-            if run.status == RunStatus::Committed && run.outcome.counts.held_prices > 0 && run.undone_by.is_none() {
+            if run.status == RunStatus::Committed && run.outcome.counts.held_prices > 0 {
                 self.check_are_held(&run, skus)?;
                 return self.correct(&run, RunKind::Release { of: id, skus: skus.to_vec() }, outbox);
             }
@@ -74,16 +74,10 @@ impl Operations {
 
     /// Starts a run that puts back what this one was the last to set.
     pub fn undo(&self, id: RunId, reason: &str) -> Result<RunId> {
-        self.decide(id, "ING_RUN_UNDONE", reason, |mut run, outbox| {
-            match run.undone_by {
-                _ if run.status != RunStatus::Committed => return Err(cannot("undo", &run, "changed nothing")),
-                Some(undo) => return Err(cannot("undo", &run, &format!("run {undo} has undone it"))),
-                None => {}
-            }
-            let undo = self.correct(&run, RunKind::Undo { of: id }, outbox)?;
-            run.record.undone_by = Some(undo);
-            outbox.save(&run);
-            Ok(undo)
+        self.decide(id, "ING_RUN_UNDONE", reason, |run, outbox| match run.kind {
+            _ if run.status != RunStatus::Committed => Err(cannot("undo", &run, "changed nothing")),
+            RunKind::Undo { of } => Err(cannot("undo", &run, &format!("is an undo itself; replay run {of} instead"))),
+            _ => self.correct(&run, RunKind::Undo { of: id }, outbox),
         })
     }
 
@@ -121,7 +115,12 @@ impl Operations {
     }
 
     fn correct(&self, original: &Run, kind: RunKind, outbox: &mut Outbox<'_>) -> Result<RunId> {
-        let mut run = runs::open(self.backend(), &self.source_of(original)?, kind, None, outbox)?;
+        let source = self.source_of(original)?;
+        let why_not = cannot_correct(&Head::load(self.backend(), &source)?.record, original);
+        if let Some(why) = why_not.filter(|_| !matches!(kind, RunKind::Replay { .. })) {
+            return Err(Error::Refused(format!("it is too late to correct run {}: {why}", original.id)));
+        }
+        let mut run = runs::open(self.backend(), &source, kind, None, outbox)?;
         if !matches!(run.kind, RunKind::Undo { .. }) {
             run.record.ticket = original.ticket;
         }

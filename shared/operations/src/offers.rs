@@ -99,9 +99,10 @@ impl Operations {
 
 /// Each field comes from the most recently confirmed slot that has a value for it. Empties `slots`.
 fn merge(key: OfferKey, slots: &mut Vec<(&Head, Slot)>, now: Timestamp) -> OfferView {
+    lapse_older_deltas(slots);
     slots.sort_by_key(|(head, Slot { header, .. })| {
         let is_active = header.lifecycle.status == OfferStatus::Active;
-        (is_active, header.confirmed_at(head.full_ticket), head.confirmed_at)
+        (is_active, head.confirmed_second(header), head.confirmed_at)
     });
     let supplier = slots[0].0.supplier.clone();
     let status = slots.iter().map(|(_, slot)| slot.header.lifecycle.status).min().unwrap_or_default();
@@ -117,7 +118,7 @@ fn merge(key: OfferKey, slots: &mut Vec<(&Head, Slot)>, now: Timestamp) -> Offer
         }
         if fields.contains(Fields::PRICES) {
             price_source = Some(head.source.clone());
-            price_confirmed_at = Timestamp::from_second(header.confirmed_at(head.full_ticket)).ok();
+            price_confirmed_at = Timestamp::from_second(head.confirmed_second(&header)).ok();
         }
         merged.swap(&mut offer, fields);
         if fields.contains(Fields::STOCK) {
@@ -138,6 +139,23 @@ fn merge(key: OfferKey, slots: &mut Vec<(&Head, Slot)>, now: Timestamp) -> Offer
         changed_at,
         price_source,
         price_confirmed_at,
+    }
+}
+
+/// A source that sends only deltas never says that an offer is gone. So what it said counts only until another source
+/// drops the offer.
+fn lapse_older_deltas(slots: &mut [(&Head, Slot)]) {
+    let dropped = slots.iter().map(|(_, slot)| &slot.header).filter(|it| it.lifecycle.status != OfferStatus::Active);
+    let Some((at, lifecycle)) = dropped.map(|it| (it.origin.observed_at(), it.lifecycle)).max_by_key(|(at, _)| *at)
+    else {
+        return;
+    };
+    for (head, slot) in slots {
+        let is_older = slot.header.origin.observed_at() < at && head.confirmed_second(&slot.header) <= at.as_second();
+        if head.applied.full.is_none() && is_older {
+            slot.header.lifecycle = lifecycle;
+            *slot = slot.clone().into_observed();
+        }
     }
 }
 

@@ -1,10 +1,11 @@
 //! Starting runs, and reading what they did.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 
 use jiff::Timestamp;
 use offerline_domain::{RunId, SourceId, Text};
-use offerline_formats::Place;
+use offerline_formats::{Input, Place, companion_role};
 use offerline_pipeline::NewFile;
 use offerline_ports::Result as PortResult;
 use offerline_records::lines::{self, HeldPrice, RejectedRow};
@@ -84,9 +85,9 @@ impl Operations {
         Ok(self.pipeline.accept(&self.tenant, source, files)?)
     }
 
-    /// The source that the inbox would give a file of that name.
-    pub fn source_for(&self, file_name: &str) -> Result<SourceId> {
-        match self.pipeline.source_of(&self.tenant.id, file_name, || Ok(false))? {
+    /// The source that the inbox would give this file.
+    pub fn source_for(&self, file: &dyn Input) -> Result<SourceId> {
+        match self.pipeline.source_of(&self.tenant.id, file.name(), || Ok(companion_role(file)?.is_some()))? {
             (source, None) => Ok(source),
             (_, Some(reason)) => Err(Error::Refused(reason.message)),
         }
@@ -108,6 +109,14 @@ impl Operations {
         }
         runs.truncate(limit);
         Ok(runs)
+    }
+
+    /// The runs that wait for a decision, whole or with prices that they held on their own.
+    pub fn undecided_runs(&self) -> Result<BTreeSet<RunId>> {
+        let heads = self.heads(None)?.into_iter();
+        Ok(heads
+            .flat_map(|head| head.held.into_iter().map(|it| it.1).chain(head.held_prices.into_iter().map(|it| it.0)))
+            .collect())
     }
 
     /// What the run changed, or would change, in the order of SKUs.

@@ -17,6 +17,8 @@ pub struct SourceView {
     pub confirmed_at: Option<Timestamp>,
     pub stale: bool,
     pub held_runs: Vec<RunId>,
+    /// Committed runs with prices that are held on their own, and how many each has.
+    pub held_prices: BTreeMap<RunId, u64>,
 }
 
 /// Whether what a source said at that time is older than its expected interval. One with no interval is never stale.
@@ -46,6 +48,7 @@ impl Operations {
                 supplier: head.supplier,
                 active_offers: head.totals.active,
                 confirmed_at: head.confirmed_at,
+                held_prices: head.held_prices.into_iter().collect(),
                 held_runs: head.held.into_iter().map(|(_, run)| run).collect(),
             })
         };

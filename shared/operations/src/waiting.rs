@@ -60,7 +60,12 @@ impl Operations {
 
     /// Returns why it will not be done soon, if it will not.
     fn wait_for_job(&self, id: &str, work: Work) -> Result<Option<String>> {
+        let mut reported = None;
         while let Some(job) = self.pipeline.jobs().get(&self.tenant.id, id)? {
+            if let Some(failure) = job.failure.as_ref().filter(|_| !work.here && job.failure != reported) {
+                tracing::warn!("the job {id} failed: {failure}");
+                reported.clone_from(&job.failure);
+            }
             match (job.status, &job.failure) {
                 (JobStatus::Done, _) => break,
                 (JobStatus::Parked, Some(failure)) => {

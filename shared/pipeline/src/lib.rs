@@ -13,6 +13,7 @@ mod parse;
 mod preview;
 mod publish;
 pub mod runs;
+mod siblings;
 
 use std::sync::Arc;
 
@@ -22,6 +23,7 @@ use offerline_records::{Job, Task};
 
 pub use archive::NewFile;
 pub use inbox::SweepReport;
+pub use parse::cannot_correct;
 pub use preview::Preview;
 
 /// Hears how long work is getting on.

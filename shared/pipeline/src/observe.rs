@@ -35,10 +35,6 @@ pub fn judge(source: &Source, head: &Head, run: &Run) -> Result<Verdict> {
     Ok(Verdict { status, tripped, reasons: findings.into_iter().map(|(guard, saw)| Reason::new(guard, saw)).collect() })
 }
 
-fn digest_of(run: &Run, staged: &Staged) -> KnownDigest {
-    KnownDigest { tenant: run.tenant.clone(), source: run.source.clone(), digest: staged.digest.clone(), run: run.id }
-}
-
 impl Pipeline {
     pub(crate) fn observe(&self, mut run: Stored<Run>, outbox: &mut Outbox<'_>) -> Result<Next> {
         let source = Source::load(&self.backend, &run.tenant, &run.source)?;
@@ -72,9 +68,15 @@ impl Pipeline {
         head.held.retain(|(_, held)| *held != run.id);
         match run.kind {
             RunKind::Delivery | RunKind::Replay { .. } => self.make_latest(run, &staged, head, outbox)?,
-            RunKind::Undo { of } => self.forget_delivery(of, head, outbox)?,
-            RunKind::Release { .. } => {}
+            RunKind::Undo { of } => self.mark_undone(of, run.id, head, outbox)?,
+            RunKind::Release { of, .. } => {
+                let waiting = head.held_prices.iter_mut().filter(|(held, _)| *held == of);
+                waiting.for_each(|(_, count)| *count = count.saturating_sub(run.outcome.counts.price_changed));
+            }
         }
+        head.held_prices.push((run.id, run.outcome.counts.held_prices));
+        head.held_prices.retain(|(_, count)| *count > 0);
+        head.held_prices.drain(..head.held_prices.len().saturating_sub(MAX_HELD_RUNS));
         if head.baseline.due_for_merge().or_else(|| head.history.due_for_merge()).is_some() {
             outbox.enqueue(&run.tenant, format!("merge-{}", run.id), Task::MergeLayers { source: run.source.clone() });
         }
@@ -98,37 +100,59 @@ impl Pipeline {
     }
 
     fn make_latest(&self, run: &mut Run, staged: &Staged, head: &mut Head, outbox: &mut Outbox<'_>) -> Result<()> {
-        let latest = Latest { run: run.id, digest: staged.digest.clone(), settings: Some(staged.settings.clone()) };
-        run.follows = head.latest.replace(latest).map(|earlier| earlier.run);
-        head.confirmed_at = head.confirmed_at.max(Some(run.received_at));
+        run.follows = head.applied.clone();
+        let (digest, settings) = (staged.digest.clone(), Some(staged.settings.clone()));
+        head.applied.latest = Some(Latest { run: run.id, ticket: run.ticket, digest, settings });
+        if run.kind == RunKind::Delivery || head.confirmed_at.is_none() {
+            head.confirmed_at = head.confirmed_at.max(Some(run.received_at));
+        }
         // A delta may list fewer columns than the full feed, and is no measure for the next one.
-        if staged.coverage == Coverage::Full || head.full_ticket.is_none() {
+        let is_full = staged.coverage == Coverage::Full;
+        if is_full || head.applied.full.is_none() {
             head.layout.clone_from(&staged.layout);
         }
-        // Until its set is complete, a file of a role makes only a delta.
+        let has_a_role = staged.roles.iter().any(Option::is_some);
+        if is_full && !has_a_role {
+            // The whole set came in one file, and the lone files from before it are out of date.
+            head.companions.clear();
+        }
         let roles = staged.roles.iter().zip(&run.files);
         head.companions.extend(roles.filter_map(|(role, file)| Some((role.clone()?, file.clone()))));
-        if staged.coverage == Coverage::Full {
-            outbox.put(&digest_of(run, staged), Condition::Always);
+        if is_full || has_a_role {
+            outbox.put(&KnownDigest::of(run, staged), Condition::Always);
+        }
+        if let RunKind::Replay { of } = run.kind {
+            head.held_prices.retain(|(held, _)| *held != of);
+        }
+        if is_full {
+            head.applied.full = Some((run.ticket, run.id));
+            head.held_prices.clear();
             self.cover_all(head, run.ticket, outbox)?;
         }
         Ok(())
     }
 
     /// After an undo the same file may be sent again: it is neither a duplicate nor an older file.
-    fn forget_delivery(&self, undone: RunId, head: &mut Head, outbox: &mut Outbox<'_>) -> Result<()> {
-        let undone = runs::load(&self.backend, &head.tenant, undone)?;
+    fn mark_undone(&self, id: RunId, undo: RunId, head: &mut Head, outbox: &mut Outbox<'_>) -> Result<()> {
+        let mut undone = runs::load(&self.backend, &head.tenant, id)?;
         if matches!(undone.kind, RunKind::Delivery | RunKind::Replay { .. }) {
-            outbox.delete(digest_of(&undone, staged_of(&undone)?).key());
+            outbox.delete(KnownDigest::of(&undone, staged_of(&undone)?).key());
             head.companions.retain(|_, file| !undone.files.contains(file));
         }
-        if head.latest.as_ref().is_some_and(|latest| latest.run == undone.id) {
-            let earlier = undone.follows.map(|id| runs::load(&self.backend, &head.tenant, id)).transpose()?;
-            let staged = earlier.as_ref().and_then(|run| Some((run.id, run.outcome.staged.as_ref()?)));
-            head.layout = staged.and_then(|(_, staged)| staged.layout.clone());
-            head.latest = staged.map(|(run, staged)| Latest { run, digest: staged.digest.clone(), settings: None });
+        let (applied, before) = (&mut head.applied, &undone.follows);
+        if applied.full.is_some_and(|(_, full)| full == id) {
+            (applied.full, applied.full_ticket) = (before.full, before.full_ticket);
+            let earlier =
+                before.full.map(|(_, earlier)| runs::load(&self.backend, &head.tenant, earlier)).transpose()?;
+            head.layout = earlier.and_then(|earlier| earlier.record.outcome.staged?.layout);
         }
-        head.latest.iter_mut().for_each(|latest| latest.settings = None);
+        if applied.latest.as_ref().is_some_and(|latest| latest.run == id) {
+            applied.latest.clone_from(&before.latest);
+        }
+        applied.latest.iter_mut().for_each(|latest| latest.settings = None);
+        head.held_prices.retain(|(held, _)| *held != id);
+        undone.record.undone_by = Some(undo);
+        outbox.save(&undone);
         Ok(())
     }
 
@@ -155,7 +179,7 @@ impl Pipeline {
 
     /// Records that a full feed with this ticket stands, which supersedes the held runs before it.
     fn cover_all(&self, head: &mut Head, ticket: Ticket, outbox: &mut Outbox<'_>) -> Result<()> {
-        head.full_ticket = head.full_ticket.max(Some(ticket));
+        head.applied.full_ticket = head.applied.full_ticket.max(Some(ticket));
         for (_, id) in head.held.extract_if(.., |(held, _)| *held <= ticket) {
             let mut held = runs::load(&self.backend, &head.tenant, id)?;
             if held.status == RunStatus::Held {

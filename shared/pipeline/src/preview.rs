@@ -50,7 +50,7 @@ impl Pipeline {
         let mut examined = pipeline.examine(&source, &head, &run)?;
         let is_duplicate = is_latest(&examined);
         if is_duplicate {
-            head.latest.iter_mut().for_each(|latest| latest.settings = None);
+            head.applied.latest.iter_mut().for_each(|latest| latest.settings = None);
             examined = pipeline.examine(&source, &head, &run)?;
         }
         let mut samples = Samples::default();

@@ -62,7 +62,7 @@ pub(crate) fn new(backend: &Backend, source: &Source, kind: RunKind, ticket: Tic
         waived: Vec::new(),
         outcome: Outcome::default(),
         log_entry: None,
-        follows: None,
+        follows: Default::default(),
         undone_by: None,
     }
 }

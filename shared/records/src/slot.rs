@@ -102,13 +102,6 @@ pub struct SlotHeader {
     pub before: Option<Before>,
 }
 
-impl SlotHeader {
-    /// The second of the last delivery that vouched for the values. A full one does so without writing the slot.
-    pub fn confirmed_at(&self, newest_full: Option<Ticket>) -> i64 {
-        self.unconfirmed_since.unwrap_or_else(|| self.ticket.max(newest_full.unwrap_or_default()).second)
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Slot {
     pub header: SlotHeader,

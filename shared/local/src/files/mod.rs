@@ -6,6 +6,7 @@ mod writer;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
 use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
@@ -60,6 +61,25 @@ fn files_under(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+/// A key is text, so a file whose name is in a legacy encoding is renamed, with `%C0` for such a byte.
+fn with_text_name(path: PathBuf) -> io::Result<PathBuf> {
+    if path.to_str().is_some() {
+        return Ok(path);
+    }
+    let mut text = String::new();
+    for chunk in path.as_os_str().as_bytes().utf8_chunks() {
+        text += chunk.valid();
+        text.extend(chunk.invalid().iter().map(|byte| format!("%{byte:02X}")));
+    }
+    let renamed = PathBuf::from(text);
+    fs::create_dir_all(renamed.parent().unwrap_or(&renamed))?;
+    // If the name is taken or too long, the file stays as it is and the others go on.
+    if fs::hard_link(&path, &renamed).is_err() {
+        return Ok(path);
+    }
+    fs::remove_file(path).map(|()| renamed)
+}
+
 impl Blobs for Files {
     fn stat(&self, key: &str) -> Result<Option<BlobInfo>> {
         let metadata = unless_absent(fs::symlink_metadata(self.path(key)?)).map_err(failed(key))?;
@@ -109,7 +129,7 @@ impl Blobs for Files {
         removal::finish_interrupted(&self.root).map_err(failed(prefix))?;
         let mut blobs = Vec::new();
         for path in files_under(&self.path(prefix.trim_end_matches('/'))?).map_err(failed(prefix))? {
-            // A name that is not UTF-8, or too long, could not be a key on S3 either.
+            let path = with_text_name(path).map_err(failed(prefix))?;
             let key = path.strip_prefix(&self.root).ok().and_then(Path::to_str);
             if let Some(key) = key.filter(|key| check_blob_key(key).is_ok()) {
                 blobs.extend(self.stat(key)?);

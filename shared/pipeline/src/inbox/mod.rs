@@ -9,7 +9,7 @@ use offerline_domain::{PayloadId, RunId, SourceId, TenantId};
 use offerline_formats::companion_role;
 use offerline_jobs::{Next, Outbox};
 use offerline_ports::{BlobInfo, Condition, Error, Result, check_blob_key};
-use offerline_records::{Actor, Claim, Reason, Run, RunKind, RunStatus, Source, Stored, Task, Tenant, Upload};
+use offerline_records::{Actor, Claim, Head, Reason, Run, RunKind, RunStatus, Source, Stored, Task, Tenant, Upload};
 use offerline_records::{blob_names, get};
 use serde::Serialize;
 
@@ -133,8 +133,10 @@ impl Pipeline {
             None if has_companions()? => naming::from_folder(COMPANIONS_SOURCE),
             None => naming::from_file(path),
         };
-        let configured = sources.into_iter().find(|source| source.id.as_str().to_lowercase() == name.as_str());
-        Ok((configured.map_or(name, |source| source.id), None))
+        let heads = Head::all(&self.backend, tenant)?.into_iter().map(|head| head.source);
+        let mut known: Vec<SourceId> = sources.into_iter().map(|source| source.id).chain(heads).collect();
+        known.retain(|known| naming::is_same(known, &name));
+        Ok((known.first().filter(|_| !known.contains(&name)).cloned().unwrap_or(name), None))
     }
 
     pub(crate) fn pick_up(&self, mut run: Stored<Run>, outbox: &mut Outbox<'_>) -> Result<Next> {

@@ -25,7 +25,13 @@ pub fn is_temporary(path: &str) -> bool {
 
 pub fn from_folder(folder: &str) -> SourceId {
     let folder = folder.to_lowercase();
-    folder.parse().unwrap_or_else(|_| joined(folder.split(|c: char| !c.is_alphanumeric()), "-"))
+    folder.parse().unwrap_or_else(|_| joined(folder.split(|c: char| !c.is_alphanumeric())))
+}
+
+/// Whether two names differ only in case and punctuation.
+pub fn is_same(a: &SourceId, b: &SourceId) -> bool {
+    let plain = |name: &SourceId| name.as_str().to_lowercase().replace(['_', '.'], "-");
+    plain(a) == plain(b)
 }
 
 /// The stem without dates and counters.
@@ -43,7 +49,7 @@ pub fn from_file(name: &str) -> SourceId {
             COUNTER_WORDS.contains(&letters) && (word.ends_with(|c: char| c.is_ascii_digit()) || before_number);
         !(is_number(word) || is_month || is_counter || (at > 0 && COPY_WORDS.contains(&word)))
     });
-    joined(kept.map(|(_, word)| without_date(word)), if stem.contains('_') { "_" } else { "-" })
+    joined(kept.map(|(_, word)| without_date(word)))
 }
 
 fn without_extensions(name: &str) -> &str {
@@ -66,8 +72,8 @@ fn without_date(word: &str) -> &str {
     if word.len() - letters.len() >= 4 { letters } else { word }
 }
 
-fn joined<'a>(words: impl Iterator<Item = &'a str>, separator: &str) -> SourceId {
-    let name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(separator);
+fn joined<'a>(words: impl Iterator<Item = &'a str>) -> SourceId {
+    let name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
     let name: String = name.chars().take(MAX_CHARS).collect();
     name.parse().or_else(|_| "inbox".parse()).expect("`inbox` is a valid name")
 }
@@ -101,7 +107,7 @@ mod tests {
             ("supplier2.csv", "supplier2"),
             ("3M_2026.csv", "3m"),
             ("mars.csv", "mars"),
-            ("acme_stock_0301.csv", "acme_stock"),
+            ("acme_stock_0301.csv", "acme-stock"),
             ("Прайс ЭТМ+.xlsx", "прайс-этм"),
             ("2026-03-01.csv", "inbox"),
         ];

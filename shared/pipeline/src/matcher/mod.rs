@@ -16,6 +16,7 @@ use offerline_records::{Job, LogEntry, Matcher, Task, blob_names};
 use self::linking::{Claimed, Restated};
 use crate::Pipeline;
 use crate::publish::swap_in;
+use crate::siblings::Siblings;
 
 /// One invocation's work. It bounds memory, and each batch is saved before the next starts.
 const BATCH_OFFERS: usize = 250_000;
@@ -72,6 +73,7 @@ impl Pipeline {
             if let Some(changes) = &entry.changes {
                 let mut slots = SegmentCursor::open(&self.backend.data, changes)?;
                 slots.seek_ordinal(matcher.rows_done)?;
+                let mut siblings = Siblings::open(&self.backend, &entry.tenant, &entry.supplier, &entry.source)?;
                 self.progress.start("matching", changes.entries);
                 while let Some(slot) = slots.entry() {
                     if batch.offers.len() >= BATCH_OFFERS {
@@ -79,7 +81,7 @@ impl Pipeline {
                         self.progress.advance(matcher.rows_done);
                         return Ok(batch.offers);
                     }
-                    batch.add(&entry.supplier, slot)?;
+                    batch.add(&entry.supplier, slot, &mut siblings)?;
                     slots.advance()?;
                 }
             }
@@ -96,14 +98,20 @@ struct Batch {
 }
 
 impl Batch {
-    fn add(&mut self, supplier: &SupplierId, entry: Entry<'_>) -> Result<()> {
+    fn add(&mut self, supplier: &SupplierId, entry: Entry<'_>, siblings: &mut Siblings) -> Result<()> {
         if !changes_of(entry.value)?.intersects(KEY_FIELDS | Fields::STATUS) {
             return Ok(());
         }
-        let Slot { header, offer } = Slot::decode(entry.value)?;
+        let Slot { header, mut offer } = Slot::decode(entry.value)?;
         let changed = header.changes & KEY_FIELDS;
         if changed.is_empty() && header.before.is_some() {
             return Ok(());
+        }
+        // A key that this source has cleared still stands if another of the supplier's sources states it.
+        if !offer.filled().contains(changed) {
+            for mut sibling in siblings.slots(entry.key)? {
+                offer.swap(&mut sibling.offer, changed - offer.filled());
+            }
         }
         let offer_ref = OfferRef { supplier: supplier.clone(), sku: decode_key(entry.key)?.sku };
         let position = *self.positions.entry(offer_ref.clone()).or_insert(self.offers.len());

@@ -1,32 +1,30 @@
 //! Walks a delivery's sorted records beside the stored offers that it did not confirm.
 
-use jiff::civil::Date;
-use offerline_domain::guards::{Evidence, PriceMove, Share, Thresholds};
+use offerline_domain::guards::{Evidence, Share};
 use offerline_domain::{Coverage, Fields, Lifecycle, Offer, OfferStatus};
 use offerline_formats::Place;
 use offerline_ports::Result;
-use offerline_records::lines::{HeldPrice, LinesWriter, RejectedRow};
-use offerline_records::slot::{Fingerprint, Origin, Slot, SlotHeader, decode_key, utc_day};
+use offerline_records::lines::{LinesWriter, RejectedRow};
+use offerline_records::slot::{Fingerprint, Origin, Slot, SlotHeader, decode_key};
 use offerline_records::sorted::{Cursor, Lookup, SegmentCursor};
-use offerline_records::{Outcome, Payload, Rows, blob_names, decode, decode_prefix};
+use offerline_records::{Outcome, Payload, Rows, decode, decode_prefix, encode};
 
 use super::Context;
 use super::changes::{ChangeWriter, Revision, Standing};
 use super::collector::{Collector, Statement};
+use super::price_guard::PriceGuard;
 use super::statements::{Folded, Statements};
 
-/// A price means nothing without these, so they are held with it.
-const PRICE_FIELDS: Fields = Fields::PRICES.union(Fields::UNIT).union(Fields::PACK_SIZE);
 const PROGRESS_STEP: u64 = 4096;
 
 pub struct Comparison<'a> {
     context: Context<'a>,
     coverage: Coverage,
+    /// Set if the delivery speaks only of these fields, and not of which offers there are.
+    pub scope: Option<Fields>,
     files: &'a [&'a Payload],
-    thresholds: Thresholds,
-    today: Date,
     changes: ChangeWriter<'a>,
-    held_prices: LinesWriter<'a>,
+    prices: PriceGuard<'a>,
     evidence: Evidence,
 }
 
@@ -54,18 +52,8 @@ impl Tally<'_> {
 
 impl<'a> Comparison<'a> {
     pub fn new(context: Context<'a>, coverage: Coverage, files: &'a [&'a Payload]) -> Result<Self> {
-        let mut thresholds = context.source.settings.guards.clone();
-        thresholds.off.extend(&context.run.waived);
-        Ok(Self {
-            context,
-            coverage,
-            files,
-            thresholds,
-            today: utc_day(context.run.received_at),
-            changes: ChangeWriter::new(context)?,
-            held_prices: LinesWriter::new(&context.pipeline.backend, blob_names::held_prices(context.folder)),
-            evidence: Evidence::default(),
-        })
+        let (changes, prices) = (ChangeWriter::new(context)?, PriceGuard::new(context)?);
+        Ok(Self { context, coverage, scope: None, files, changes, prices, evidence: Evidence::default() })
     }
 
     pub fn run(mut self, collector: Collector<'a>) -> Result<Outcome> {
@@ -124,90 +112,96 @@ impl<'a> Comparison<'a> {
         self.evidence.vanished.count += u64::from(is_active);
         let revision = Revision {
             lifecycle: lifecycle.missed(self.context.source.settings.discontinue_after.get()),
-            unconfirmed_since: Some(self.last_confirmed(&old.header)),
+            unconfirmed_since: Some(self.context.head.confirmed_second(&old.header)),
             ticket,
             ..Revision::of(&old, self.origin(Place::default()))
         };
         self.changes.revise(key, old, revision, false)
     }
 
-    fn last_confirmed(&self, header: &SlotHeader) -> i64 {
-        header.confirmed_at(self.context.head.full_ticket)
-    }
-
     fn apply(&mut self, key: &[u8], old: Option<&[u8]>, statements: &Statements) -> Result<()> {
-        let (place, statement) = statements.first.unwrap_or((Place::default(), Statement::Rejected));
-        let (origin, ticket) = (self.origin(place), self.context.run.ticket);
+        let (place, mut statement) = statements.first.unwrap_or((Place::default(), Statement::Rejected));
         // A delta stamps all that it lists, so its records must not be recognised next time.
-        let usable = |fingerprint| if self.coverage == Coverage::Full { fingerprint } else { Fingerprint::CLEARED };
+        if let (Statement::Offer { fingerprint, .. }, Coverage::Delta) = (&mut statement, self.coverage) {
+            *fingerprint = Fingerprint::CLEARED;
+        }
         let old = match (old, statement) {
             (Some(old), _) => Slot::decode(old)?,
-            (None, Statement::Offer { fingerprint, filled, standing }) => {
-                return self.changes.add(key, &statements.offer, (usable(fingerprint), filled, standing), origin);
+            (None, Statement::Offer { fingerprint, filled, standing }) if self.scope.is_none() => {
+                return self.add(key, place, &statements.offer, (fingerprint, filled, standing));
             }
             (None, _) => return Ok(()),
         };
+        let ticket = self.context.run.ticket;
         if old.header.ticket > ticket {
             return Ok(());
         }
-        let kept = Revision::of(&old, origin);
-        let revision = match statement {
+        let mut revision = Revision::of(&old, self.origin(place));
+        let unconfirmed = Some(self.context.head.confirmed_second(&old.header));
+        let was_active = old.header.lifecycle.status == OfferStatus::Active;
+        match statement {
             // With one of its rows unread, the others may be only some of its tiers or warehouses.
-            _ if statements.has_rejected_row => {
-                let revision = Revision { unconfirmed_since: Some(self.last_confirmed(&old.header)), ..kept };
-                return self.changes.revise(key, old, revision, false);
-            }
+            _ if statements.has_rejected_row => revision.unconfirmed_since = unconfirmed,
             Statement::Offer { fingerprint, .. } => {
-                let (values, fingerprint) = (decode(&statements.offer)?, usable(fingerprint));
-                let lifecycle = Lifecycle::ACTIVE;
-                let revision = Revision { values, lifecycle, fingerprint, unconfirmed_since: None, ticket, origin };
-                self.guard(key, place, &old, revision)?
+                let mut values: Offer = decode(&statements.offer)?;
+                values.stated &= self.scope.unwrap_or(Fields::all());
+                let ran_out = Standing::of(&old.offer).in_stock && !Standing::of(&values).in_stock;
+                self.evidence.zeroed.count += u64::from(was_active && ran_out && values.stated.contains(Fields::STOCK));
+                // A file of only stock or descriptions vouches for no price.
+                if self.scope.is_none_or(|scope| scope.contains(Fields::PRICES) && was_active) {
+                    revision = Revision {
+                        lifecycle: Lifecycle::ACTIVE,
+                        fingerprint,
+                        unconfirmed_since: None,
+                        ticket,
+                        ..revision
+                    };
+                }
+                if self.prices.holds(key, place, Some(&old), &mut values)? {
+                    (revision.fingerprint, revision.unconfirmed_since) = (Fingerprint::CLEARED, unconfirmed);
+                }
+                revision.values = values;
             }
-            Statement::Delete | Statement::Rejected => Revision { lifecycle: Lifecycle::DELETED, ticket, ..kept },
-        };
-        self.changes.revise(key, old, revision, self.coverage == Coverage::Delta)
+            Statement::Delete if self.scope.is_none() => {
+                self.evidence.vanished.count += u64::from(was_active && self.coverage == Coverage::Full);
+                (revision.lifecycle, revision.ticket) = (Lifecycle::DELETED, ticket);
+            }
+            Statement::Delete | Statement::Rejected => return Ok(()),
+        }
+        let stamps = self.coverage == Coverage::Delta && revision.ticket != old.header.ticket;
+        self.changes.revise(key, old, revision, stamps)
     }
 
-    /// Gathers the evidence that one offer gives, and holds back its price if that moved too far.
-    fn guard(&mut self, key: &[u8], place: Place, old: &Slot, mut revision: Revision) -> Result<Revision> {
-        let new = &mut revision.values;
-        if new.stated.contains(Fields::STOCK) && old.header.lifecycle.status == OfferStatus::Active {
-            self.evidence.zeroed.count += u64::from(Standing::of(&old.offer).in_stock && !Standing::of(new).in_stock);
+    /// A new offer is not even decoded, unless the supplier has another source to measure its price against.
+    fn add(&mut self, key: &[u8], place: Place, offer: &[u8], summary: (Fingerprint, Fields, Standing)) -> Result<()> {
+        let origin = self.origin(place);
+        if self.prices.siblings.exist() && summary.2.priced {
+            let mut values: Offer = decode(offer)?;
+            if self.prices.holds(key, place, None, &mut values)? {
+                let mut unpriced = Vec::new();
+                encode(&values, &mut unpriced);
+                return self.changes.add(
+                    key,
+                    &unpriced,
+                    (Fingerprint::CLEARED, values.filled(), Standing::of(&values)),
+                    origin,
+                );
+            }
         }
-        if !new.stated.contains(Fields::PRICES) || new.terms.prices == old.offer.terms.prices {
-            return Ok(revision);
-        }
-        let movement = self.thresholds.price_move(&old.offer.terms.prices, &new.terms.prices, self.today);
-        // A price that was held before is no news about this delivery.
-        let is_news = old.header.unconfirmed_since.is_none() || !self.thresholds.holds_alone(movement);
-        self.evidence.jumped.count += u64::from(is_news && matches!(movement, PriceMove::Jump | PriceMove::Extreme));
-        self.evidence.other_currency.count += u64::from(is_news && movement == PriceMove::OtherCurrency);
-        if self.thresholds.holds_alone(movement) {
-            let mut held = Offer { stated: new.stated & PRICE_FIELDS, ..Offer::default() };
-            held.swap(new, PRICE_FIELDS);
-            new.stated -= PRICE_FIELDS;
-            let (key, old_prices) = (decode_key(key)?, old.offer.terms.prices.clone());
-            self.held_prices.push(&HeldPrice { place, key, old: old_prices, new: held })?;
-            self.changes.counts.held_prices += 1;
-            revision.fingerprint = Fingerprint::CLEARED;
-            revision.unconfirmed_since = Some(self.last_confirmed(&old.header));
-        }
-        Ok(revision)
+        self.changes.add(key, offer, summary, origin)
     }
 
-    fn finish(self, Tally { mut rows, rejected }: Tally<'_>) -> Result<Outcome> {
+    fn finish(mut self, Tally { mut rows, rejected }: Tally<'_>) -> Result<Outcome> {
         rejected.finish()?;
-        self.held_prices.finish()?;
+        self.changes.counts.held_prices = self.prices.held_count;
         let written = self.changes.finish()?;
         rows.read = rows.accepted + rows.rejected + rows.skipped;
 
-        let (before, counts) = (self.context.head.totals, written.counts);
-        let prices_compared = before.priced.min(counts.offers - counts.new);
-        let mut evidence = self.evidence;
+        let (before, counts, mut evidence) = (self.context.head.totals, written.counts, self.evidence);
+        self.prices.finish(before.priced.min(counts.offers - counts.new), &mut evidence)?;
         evidence.empty = self.coverage == Coverage::Full && counts.offers == 0;
         evidence.vanished.of = before.active;
         evidence.zeroed.of = before.in_stock;
-        (evidence.jumped.of, evidence.other_currency.of) = (prices_compared, prices_compared);
         evidence.rejected = Share { count: rows.rejected, of: rows.accepted + rows.rejected };
         let (counts, staged) = self.context.staged(self.coverage, written, evidence);
         Ok(Outcome { rows, counts, staged: Some(staged), ..Outcome::default() })

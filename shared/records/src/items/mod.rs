@@ -23,7 +23,7 @@ pub use inbox::{Claim, Reservation};
 pub use job::{DUE_SHARDS, Job, JobStatus, Task};
 pub use log::{LogEntry, LogHead, Matcher};
 pub use run::{Counts, Outcome, Payload, Reason, Rows, Run, RunKind, RunStatus, Staged, Upload};
-pub use stream::{Head, KnownDigest, Latest, Ticket, Totals, Turn};
+pub use stream::{Applied, Head, KnownDigest, Latest, Ticket, Totals, Turn};
 
 use crate::{FORMAT_VERSION, check_format_version, unreadable};
 

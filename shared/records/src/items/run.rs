@@ -7,7 +7,7 @@ use offerline_formats::Layout;
 use offerline_ports::{BlobInfo, Key, Query};
 use serde::{Deserialize, Serialize};
 
-use super::{Record, Ticket, Totals, Turn, partition};
+use super::{Applied, Record, Ticket, Totals, Turn, partition};
 use crate::sorted::Segment;
 
 /// An archived file.
@@ -179,8 +179,9 @@ pub struct Run {
     pub outcome: Outcome,
     /// Its entry in the tenant log, once committed.
     pub log_entry: Option<u64>,
-    /// The delivery that was the stream's latest until this one committed.
-    pub follows: Option<RunId>,
+    /// What the stream was from until this delivery committed.
+    pub follows: Applied,
+    /// Set when the undo commits.
     pub undone_by: Option<RunId>,
 }
 

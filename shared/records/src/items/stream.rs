@@ -6,7 +6,8 @@ use offerline_formats::Layout;
 use offerline_ports::{Backend, Key, Query, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Payload, Record, Source, Stored, get_or, partition, query, sortable};
+use super::{Payload, Record, Run, RunKind, Source, Staged, Stored, get_or, partition, query, sortable};
+use crate::slot::SlotHeader;
 use crate::sorted::Layers;
 
 /// A run's place in time. It starts with the second at which the delivery arrived, so that a file which a sweep finds
@@ -30,9 +31,20 @@ pub struct Totals {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Latest {
     pub run: RunId,
+    pub ticket: Ticket,
     pub digest: String,
     /// A hash of the settings that it was read under. `None` after an undo, when no delivery is a duplicate.
     pub settings: Option<String>,
+}
+
+/// Which deliveries a stream's values are from. Undoing one puts back what this was before it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Applied {
+    pub latest: Option<Latest>,
+    /// The newest full delivery that committed.
+    pub full: Option<(Ticket, RunId)>,
+    /// Of that one, or of a later duplicate. It confirmed every active offer.
+    pub full_ticket: Option<Ticket>,
 }
 
 /// A stream's state. A run commits by replacing this one item.
@@ -51,13 +63,13 @@ pub struct Head {
     pub history: Layers,
     pub totals: Totals,
     pub layout: Option<Layout>,
-    pub latest: Option<Latest>,
-    /// Of the newest full delivery that committed or was a duplicate. It confirmed every active offer.
-    pub full_ticket: Option<Ticket>,
+    pub applied: Applied,
     /// When a delivery last committed or was a duplicate.
     pub confirmed_at: Option<Timestamp>,
     /// The newest runs that wait for a decision.
     pub held: Vec<(Ticket, RunId)>,
+    /// Committed runs whose prices are held on their own, and how many are.
+    pub held_prices: Vec<(RunId, u64)>,
     /// The latest file of each role, for formats whose files arrive one by one.
     pub companions: BTreeMap<String, Payload>,
 }
@@ -74,8 +86,8 @@ impl Head {
             history: Layers::default(),
             totals: Totals::default(),
             layout: None,
-            latest: None,
-            full_ticket: None,
+            applied: Applied::default(),
+            held_prices: Vec::new(),
             confirmed_at: None,
             held: Vec::new(),
             companions: BTreeMap::new(),
@@ -91,6 +103,26 @@ impl Head {
     /// In the order of their sources' names.
     pub fn all(backend: &Backend, tenant: &TenantId) -> Result<Vec<Self>> {
         Ok(query(backend, &Query::all(partition(tenant, "heads")))?.into_iter().map(|it| it.record).collect())
+    }
+
+    /// The second of the last delivery that vouched for a slot's values. A full feed and a duplicate do so without
+    /// writing the slot.
+    pub fn confirmed_second(&self, slot: &SlotHeader) -> i64 {
+        let is_of_the_latest =
+            self.applied.latest.as_ref().is_some_and(|it| it.ticket == slot.ticket && it.settings.is_some());
+        let repeated_at = self.confirmed_at.filter(|_| is_of_the_latest).map_or(0, Timestamp::as_second);
+        let listed_at = slot.ticket.max(self.applied.full_ticket.unwrap_or_default()).second;
+        slot.unconfirmed_since.unwrap_or(listed_at.max(repeated_at))
+    }
+
+    /// The run that has since spoken for all of this committed run's offers: a newer full feed, or a replay of it.
+    pub fn outdates(&self, run: &Run) -> Option<RunId> {
+        let newer_full = self.applied.full.filter(|(ticket, _)| *ticket > run.ticket);
+        let latest = self.applied.latest.as_ref().map(|latest| (latest.ticket, latest.run));
+        let is_a_replay = |(ticket, id): &(Ticket, RunId)| {
+            *ticket == run.ticket && *id != run.id && !matches!(run.kind, RunKind::Release { .. })
+        };
+        newer_full.or(latest.into_iter().chain(self.applied.full).find(is_a_replay)).map(|(_, id)| id)
     }
 
     pub fn take_ticket(&mut self, second: i64) -> Ticket {
@@ -130,13 +162,19 @@ impl Record for Turn {
     }
 }
 
-/// Remembers the bytes of a committed full delivery, to notice when they are sent again.
+/// Remembers the bytes of a committed full delivery, or of a full file of a set, to notice when they are sent again.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct KnownDigest {
     pub tenant: TenantId,
     pub source: SourceId,
     pub digest: String,
     pub run: RunId,
+}
+
+impl KnownDigest {
+    pub fn of(run: &Run, staged: &Staged) -> Self {
+        Self { tenant: run.tenant.clone(), source: run.source.clone(), digest: staged.digest.clone(), run: run.id }
+    }
 }
 
 impl Record for KnownDigest {
