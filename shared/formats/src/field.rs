@@ -103,6 +103,18 @@ impl Field {
         )
     }
 
+    /// Whether only one of the columns that could fill it is used.
+    pub(crate) fn has_one_column(self) -> bool {
+        let is_list =
+            matches!(self, Self::Variant | Self::Image | Self::Document | Self::Video | Self::Stock | Self::Ignored);
+        let is_characteristic = (Self::Characteristic..=Self::CharacteristicValue).contains(&self);
+        !(matches!(self, Self::Sku | Self::Id)
+            || is_list
+            || is_characteristic
+            || self.is_price()
+            || self.qualifies_prices())
+    }
+
     /// Whether a feed can do without it from one day to the next.
     pub(crate) fn is_incidental(self) -> bool {
         self >= Self::Characteristic || self == Self::Id

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::Field;
 use crate::value::{DateOrder, DecimalMark};
 
-/// A source's own instructions for reading its files: `[mapping]` in `offerline.toml`.
+/// A source's own instructions for reading its files: `mapping` under the source in `offerline.toml`.
 ///
 /// Whatever it leaves out is recognised as usual. Store it in a self-describing format such as JSON.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -7,7 +7,8 @@ use super::columns::{Heading, Values, is_numeric};
 use super::row::Row;
 use crate::{Field, text};
 
-const PREFACE: &str = "Check this mapping against the file and add it to the source:\n\n[mapping]\n";
+/// The settings are dotted keys, which can go under any source's heading as they are.
+const PREFACE: &str = "Check this mapping against the file, and paste it under the source in offerline.toml:\n\n";
 const LISTED_COLUMNS: usize = 30;
 
 pub fn for_ambiguity(value: &str, is_date: bool) -> String {
@@ -16,11 +17,11 @@ pub fn for_ambiguity(value: &str, is_date: bool) -> String {
         (false, true) => r#"decimal_mark = ","  # or "." if the comma groups thousands"#,
         (false, false) => r#"decimal_mark = "."  # or "," if the point groups thousands"#,
     };
-    format!(", and no other value in the file settles it. {PREFACE}{setting}")
+    format!(", and no other value in the file settles it. {PREFACE}mapping.{setting}")
 }
 
 pub fn for_records(path: &str) -> String {
-    format!("{PREFACE}records = {}", serde_json::Value::from(path.trim_start_matches('/')))
+    format!("{PREFACE}mapping.records = {}", serde_json::Value::from(path.trim_start_matches('/')))
 }
 
 /// A mapping guessed from the values, with the first value of each column to check it by.
@@ -39,9 +40,8 @@ pub fn for_columns(sample: &Sample) -> Option<String> {
 
     let mut advice = PREFACE.to_owned();
     if sample.paths.is_none() {
-        let _ = writeln!(advice, "header_row = {}", header.map_or(0, |header| header.number));
+        let _ = writeln!(advice, "mapping.header_row = {}", header.map_or(0, |header| header.number));
     }
-    advice.push_str("[mapping.columns]\n");
     for field in [Field::Price, Field::Name, Field::Sku] {
         let likelihood = |(column, values): &(usize, Values<'_>)| {
             let is_named =
@@ -58,7 +58,7 @@ pub fn for_columns(sample: &Sample) -> Option<String> {
         let (column, _) = columns.remove(best);
         let is_unique = |label: &&String| labels.iter().flatten().filter(|other| other == label).count() == 1;
         let selector = labels[column].as_ref().filter(is_unique).and_then(|label| serde_json::to_string(label).ok());
-        let _ = writeln!(advice, "{field} = {}", selector.unwrap_or_else(|| (column + 1).to_string()));
+        let _ = writeln!(advice, "mapping.columns.{field} = {}", selector.unwrap_or_else(|| (column + 1).to_string()));
     }
     for (column, value) in rows[0].filled().take(LISTED_COLUMNS) {
         let label = labels.get(column).cloned().flatten().map(|label| format!(" {:?}", text::shortened(&label, 40)));

@@ -39,7 +39,9 @@ impl OfferBuilder {
                 .columns
                 .iter()
                 .filter(|(_, column)| row.kind(*column) != Kind::Absent)
-                .map(|(field, _)| states(*field))
+                .map(|(field, _)| *field)
+                .chain(plan.naming_sku.map(|_| Field::Name))
+                .map(states)
                 .collect(),
             false => plan.stated,
         };

@@ -1,6 +1,6 @@
 //! Gives each column one field: the mapping's, else the remembered one, else what its header and values suggest.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::fit::{Values, is_sum};
 use super::heading::{Heading, UNLISTED};
@@ -378,37 +378,10 @@ impl<'a> Columns<'a> {
 
     /// Leaves each field that holds one value with its best column, and with that one's sequels: `Name 1`, `Name 2`.
     fn keep_one_of_each(&mut self) {
-        use Field::{
-            Action, Availability, Brand, Category, Delete, Delivery, Description, EtimClass, Gtin, Handle,
-            IncomingDate, IncomingQuantity, MinOrder, Mpn, Name, OrderMultiple, PackSize, ProductType, Seller, Unit,
-            Url, Warehouse,
-        };
         self.sort();
-        let singles = [
-            Seller,
-            Name,
-            Brand,
-            Mpn,
-            Gtin,
-            EtimClass,
-            Category,
-            Description,
-            Url,
-            Availability,
-            Warehouse,
-            IncomingQuantity,
-            IncomingDate,
-            Delivery,
-            Unit,
-            PackSize,
-            MinOrder,
-            OrderMultiple,
-            Action,
-            Delete,
-            Handle,
-            ProductType,
-        ];
-        for field in singles {
+        let fields: BTreeSet<_> =
+            self.all.iter().map(|column| column.field).filter(|field| field.has_one_column()).collect();
+        for field in fields {
             let mut rivals = self.positions(|column| column.field == field);
             // An empty column gives way to one with values.
             if rivals.len() > 1 {
@@ -418,13 +391,13 @@ impl<'a> Columns<'a> {
             }
             for &at in rivals.iter().skip(1) {
                 let (best, column) = (&self.all[rivals[0]], &self.all[at]);
-                let is_sequel = matches!(field, Name | Category)
+                let is_sequel = matches!(field, Field::Name | Field::Category)
                     && best.is_open()
                     && column.rank == best.rank
                     && column.rank != UNLISTED
                     && column.heading.number() > best.heading.number();
                 if column.is_open() && !is_sequel {
-                    self.all[at].field = if matches!(field, Description | Availability) {
+                    self.all[at].field = if matches!(field, Field::Description | Field::Availability) {
                         Field::Ignored
                     } else {
                         Field::Characteristic

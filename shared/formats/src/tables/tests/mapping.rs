@@ -3,10 +3,7 @@ use super::*;
 #[test]
 fn a_file_without_a_header_is_refused_with_a_mapping_that_reads_it() {
     let file = "K-10;Ball valve brass;4,20\nK-11;Gate valve steel;6,95\n";
-    let cause = refusal(file);
-    let mapping: std::collections::HashMap<String, Mapping> =
-        toml::from_str(&cause[cause.find("[mapping]").unwrap()..]).unwrap();
-    let list = Collected::default().read(&[("list", file.as_bytes())], &mapping["mapping"]).unwrap();
+    let list = read_as_advised(file);
     assert_eq!(list.lines(), ["K-10|Ball valve brass|4.20|", "K-11|Gate valve steel|6.95|"]);
 }
 

@@ -30,6 +30,13 @@ fn refusal(file: impl AsRef<[u8]>) -> String {
     }
 }
 
+/// Reads a file with the mapping that its refusal offers.
+fn read_as_advised(file: &str) -> Collected {
+    let source: std::collections::HashMap<String, Mapping> =
+        toml::from_str(refusal(file).split_once("\n\n").unwrap().1).unwrap();
+    Collected::default().read(&[("list", file.as_bytes())], &source["mapping"]).unwrap()
+}
+
 /// Rows `F0` and so on under `sku,name,price,stock`, to put a quirk past the rows that a table is recognised by.
 fn filler(rows: usize, price: &str) -> String {
     (0..rows)

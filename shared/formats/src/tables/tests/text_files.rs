@@ -15,7 +15,7 @@ fn a_number_or_date_that_nothing_settles_is_refused_with_the_setting() {
     let file = "sku;price\nB1;1.250\nB2;40\n";
     let cause = refusal(file);
     assert!(cause.starts_with("list: row 2, column `price`: \"1.250\" can be read in two ways"), "{cause}");
-    assert_eq!(try_read(file, cause.split_once("[mapping]").unwrap().1).unwrap().lines()[0], "B1||1.250|");
+    assert_eq!(read_as_advised(file).lines()[0], "B1||1.250|");
     assert_eq!(try_read(file, "decimal_mark = ','").unwrap().lines()[0], "B1||1250|");
     assert!(refusal("sku;price;valid to\nB1;5;03/04/2027\n").contains("date_order"));
     let settled = read("sku;price;valid to\nB1;5;03/04/2027\nB2;5;12/31/2027\n");
