@@ -1,5 +1,6 @@
 //! The product from end to end on the local backend, in one binary to keep linking short.
 
+mod catalogues;
 mod changes;
 mod configuration;
 mod crashes;

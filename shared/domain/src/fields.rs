@@ -25,6 +25,8 @@ bitflags::bitflags! {
         const MEDIA = 1 << 18;
         /// Only among changes: the offer appeared, went missing, was discontinued or came back.
         const STATUS = 1 << 19;
+        /// Only in a delivery: its prices do not say what they buy, and are for the same basis as before.
+        const SAME_BASIS = 1 << 20;
     }
 }
 

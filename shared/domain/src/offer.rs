@@ -156,6 +156,15 @@ impl Offer {
         Ok(added)
     }
 
+    /// Applies [`Fields::SAME_BASIS`], if that is stated, and takes it off.
+    pub fn inherit_basis(&mut self, before: &Self) {
+        if self.stated.contains(Fields::SAME_BASIS) {
+            let basis = before.terms.prices.first().and_then(|price| price.per.as_ref());
+            self.terms.prices.iter_mut().for_each(|price| price.per = price.per.take().or(basis.cloned()));
+        }
+        self.stated -= Fields::SAME_BASIS;
+    }
+
     /// How many lines its lists hold. Combining takes time in proportion, so callers set a limit.
     pub fn lines(&self) -> usize {
         self.terms.prices.len() + self.terms.stock.len() + self.terms.forecast.len() + self.description.media.len()

@@ -82,14 +82,24 @@ pub fn read(inputs: &[&dyn Input], options: ReadOptions<'_>, sink: &mut dyn Sink
 /// The part that a file plays in a set whose files may arrive one by one, such as CommerceML's `prices`. The latest
 /// file of each other role is read along with it. `None` for a file that stands alone.
 pub fn companion_role(input: &dyn Input) -> io::Result<Option<String>> {
-    let scratch = std::env::temp_dir();
-    let documents = match Document::all_in(input, 0, &scratch) {
-        Ok(documents) => documents,
-        Err(ReadError::Refused(_)) => return Ok(None),
-        Err(ReadError::Io(error)) => return Err(error),
-    };
-    let roles: BTreeSet<_> =
-        documents.iter().filter_map(|document| catalogues::companion_role(document.head())).collect();
+    let roles = inspect(input, |documents| documents.iter().map(catalogues::companion_role).collect())?;
+    let roles: BTreeSet<Option<&str>> = roles.unwrap_or_default();
+    let roles: Vec<_> = roles.into_iter().flatten().map(String::from).collect();
     // An archive with several parts is a whole set.
     Ok(if roles.len() == 1 { roles.into_iter().next() } else { None })
+}
+
+/// Whether it is one file of a set that belongs to one source, be it a full file or one of changes.
+pub fn is_part_of_a_set(input: &dyn Input) -> io::Result<bool> {
+    let is_part = |documents: &[Document<'_>]| Ok(matches!(documents, [only] if catalogues::comes_in_sets(only)));
+    Ok(inspect(input, is_part)? == Some(true))
+}
+
+/// `None` for an input that reading would refuse.
+fn inspect<T>(input: &dyn Input, look: impl FnOnce(&[Document<'_>]) -> Result<T, ReadError>) -> io::Result<Option<T>> {
+    match Document::all_in(input, 0, &std::env::temp_dir()).and_then(|documents| look(&documents)) {
+        Ok(found) => Ok(Some(found)),
+        Err(ReadError::Refused(_)) => Ok(None),
+        Err(ReadError::Io(error)) => Err(error),
+    }
 }

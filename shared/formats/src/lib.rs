@@ -17,7 +17,7 @@ mod tables;
 pub mod text;
 pub mod value;
 
-pub use delivery::{Input, ReadOptions, Reading, companion_role, read};
+pub use delivery::{Input, ReadOptions, Reading, companion_role, is_part_of_a_set, read};
 pub use error::ReadError;
 pub use field::Field;
 pub use layout::Layout;

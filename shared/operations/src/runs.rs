@@ -5,7 +5,7 @@ use std::io::Read;
 
 use jiff::Timestamp;
 use offerline_domain::{RunId, SourceId, Text};
-use offerline_formats::{Input, Place, companion_role};
+use offerline_formats::{Input, Place, is_part_of_a_set};
 use offerline_pipeline::NewFile;
 use offerline_ports::Result as PortResult;
 use offerline_records::lines::{self, HeldPrice, RejectedRow};
@@ -87,7 +87,7 @@ impl Operations {
 
     /// The source that the inbox would give this file.
     pub fn source_for(&self, file: &dyn Input) -> Result<SourceId> {
-        match self.pipeline.source_of(&self.tenant.id, file.name(), || Ok(companion_role(file)?.is_some()))? {
+        match self.pipeline.source_of(&self.tenant.id, file.name(), || Ok(is_part_of_a_set(file)?))? {
             (source, None) => Ok(source),
             (_, Some(reason)) => Err(Error::Refused(reason.message)),
         }

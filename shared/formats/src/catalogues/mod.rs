@@ -87,10 +87,13 @@ pub fn read(
     documents.iter().try_for_each(|document| read_one(document, options, sink, reading))
 }
 
+pub fn comes_in_sets(document: &Document<'_>) -> bool {
+    detect(document.head()) == Some(Kind::CommerceMl)
+}
+
 /// See [`crate::companion_role`].
-pub fn companion_role(head: &[u8]) -> Option<String> {
-    detect(head).filter(|&kind| kind == Kind::CommerceMl)?;
-    commerceml::companion_role(XmlReader::of_head(head)).ok()?.map(Into::into)
+pub fn companion_role(document: &Document<'_>) -> Result<Option<&'static str>, ReadError> {
+    if comes_in_sets(document) { commerceml::companion_role(XmlReader::open(document)?) } else { Ok(None) }
 }
 
 impl Reading {

@@ -6,7 +6,7 @@ mod naming;
 use std::time::{Duration, Instant};
 
 use offerline_domain::{PayloadId, RunId, SourceId, TenantId};
-use offerline_formats::companion_role;
+use offerline_formats::is_part_of_a_set;
 use offerline_jobs::{Next, Outbox};
 use offerline_ports::{BlobInfo, Condition, Error, Result, check_blob_key};
 use offerline_records::{Actor, Claim, Head, Reason, Run, RunKind, RunStatus, Source, Stored, Task, Tenant, Upload};
@@ -100,7 +100,7 @@ impl Pipeline {
             let path = path_in_inbox(tenant, key).unwrap_or(key);
             let input =
                 BlobInput { blobs: &*self.backend.drop, key: key.into(), name: path, size: file.size, progress: &() };
-            let (source, refusal) = self.source_of(tenant, path, || Ok(companion_role(&input)?.is_some()))?;
+            let (source, refusal) = self.source_of(tenant, path, || Ok(is_part_of_a_set(&input)?))?;
             let source = Source::load(&self.backend, tenant, &source)?;
             let mut run = runs::open(&self.backend, &source, RunKind::Delivery, Some(file.modified), outbox)?;
             let BlobInfo { key, size, version, modified } = file;

@@ -144,6 +144,7 @@ impl<'a> Comparison<'a> {
             _ if statements.has_rejected_row => revision.unconfirmed_since = unconfirmed,
             Statement::Offer { fingerprint, .. } => {
                 let mut values: Offer = decode(&statements.offer)?;
+                values.inherit_basis(&old.offer);
                 values.stated &= self.scope.unwrap_or(Fields::all());
                 let ran_out = Standing::of(&old.offer).in_stock && !Standing::of(&values).in_stock;
                 self.evidence.zeroed.count += u64::from(was_active && ran_out && values.stated.contains(Fields::STOCK));

@@ -139,6 +139,8 @@ fn parse(article: Element<'_>, header: &Header, draft: &mut Draft) -> Parsed<Ver
     let order = parts(article, "ORDER_DETAILS").next();
     if let Some(order) = order {
         read_order_details(order, offer)?;
+    } else if parts(article, "DETAILS").next().is_none() {
+        offer.stated |= Fields::SAME_BASIS;
     }
     if let Some(details) = parts(article, "DETAILS").next() {
         offer.stated |= Fields::DELIVERY;

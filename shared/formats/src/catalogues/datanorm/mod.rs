@@ -180,6 +180,8 @@ impl Assembler<'_> {
                 sink.skip(first.place);
                 continue;
             }
+            let lacks_unit = |it: &Supplement| matches!(it.content, Content::Prices { has_unit: false, .. });
+            self.draft.offer.stated.set(Fields::SAME_BASIS, supplements.iter().any(lacks_unit));
             let parsed = self
                 .draft
                 .set_key(&first.sku, "article number")

@@ -49,7 +49,7 @@ fn an_update_is_a_delta_that_deletes_explicitly() {
 fn an_update_of_prices_states_nothing_else() {
     let lines = UPDATE.lines().filter(|line| !line.contains("<ARTICLE_DETAILS") && !line.contains("_ORDER_"));
     let read = read(&lines.collect::<String>().replace("T_UPDATE_PRODUCTS", "T_UPDATE_PRICES"));
-    assert_eq!(read.get("0100").unwrap().stated, Fields::PRICES);
+    assert_eq!(read.get("0100").unwrap().stated, Fields::PRICES | Fields::SAME_BASIS);
     assert_eq!(read.reading.coverage, Some(Coverage::Delta));
 }
 

@@ -137,6 +137,8 @@ fn only_a_full_part_has_a_role() {
         [IMPORT, OFFERS, PRICES, RESTS].map(|text| role(text).unwrap()),
         ["import", "offers", "prices", "rests"]
     );
+    let long = IMPORT.replace("<Свойства>", &format!("{}<Свойства>", " ".repeat(crate::limits::HEAD_BYTES)));
+    assert_eq!([role(&long), role(&changes(&long))], [Some("import".into()), None]);
     assert_eq!([role(&changes(IMPORT)), role(&changes(PRICES)), role(super::yml::SHOP)], [None, None, None]);
 }
 
