@@ -18,6 +18,9 @@ use tracing::Level;
 
 use crate::args::{Cli, Command};
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// 1 and 3 are taken by runs that are rejected and held.
 const ERROR_EXIT: u8 = 2;
 

@@ -1,12 +1,12 @@
 use offerline_ports::Result;
 
-use super::{Cursor, Entry};
+use super::{Cursor, Entry, key_prefix};
 
 /// All entries of several cursors in key order. Among equal keys, an earlier cursor's come first.
 pub struct Merge<C> {
     cursors: Vec<C>,
-    /// The cursors that have an entry, the next one last.
-    order: Vec<usize>,
+    /// The cursors that have an entry, each with the start of its key. The next one is last.
+    order: Vec<(u128, usize)>,
 }
 
 impl<C: Cursor> Merge<C> {
@@ -17,15 +17,18 @@ impl<C: Cursor> Merge<C> {
     }
 
     fn line_up(&mut self, number: usize) {
-        let Some(entry) = self.cursors[number].entry() else { return };
-        let comes_later =
-            |&other: &usize| (self.cursors[other].entry().map(|it| it.key), other) > (Some(entry.key), number);
-        self.order.insert(self.order.partition_point(comes_later), number);
+        let Some(Entry { key, .. }) = self.cursors[number].entry() else { return };
+        let prefix = key_prefix(key);
+        let comes_later = |&(other_prefix, other): &(u128, usize)| {
+            let by_whole_key = || (self.cursors[other].entry().map(|it| it.key), other) > (Some(key), number);
+            if other_prefix == prefix { by_whole_key() } else { other_prefix > prefix }
+        };
+        self.order.insert(self.order.partition_point(comes_later), (prefix, number));
     }
 
     /// Which cursor the current entry is from.
     pub fn source(&self) -> Option<usize> {
-        self.order.last().copied()
+        self.order.last().map(|&(_, number)| number)
     }
 }
 
@@ -35,7 +38,7 @@ impl<C: Cursor> Cursor for Merge<C> {
     }
 
     fn advance(&mut self) -> Result<()> {
-        let Some(number) = self.order.pop() else { return Ok(()) };
+        let Some((_, number)) = self.order.pop() else { return Ok(()) };
         self.cursors[number].advance()?;
         self.line_up(number);
         Ok(())

@@ -69,6 +69,14 @@ struct BlockInfo {
     checksum: u64,
 }
 
+/// Sorts as the start of the key does, so that most comparisons are of two numbers.
+fn key_prefix(key: &[u8]) -> u128 {
+    let mut prefix = [0; 16];
+    let length = key.len().min(prefix.len());
+    prefix[..length].copy_from_slice(&key[..length]);
+    u128::from_be_bytes(prefix)
+}
+
 fn append_entry(block: &mut Vec<u8>, key: &[u8], value: &[u8]) {
     crate::encode(&(key.len(), value.len()), block);
     block.extend_from_slice(key);

@@ -154,7 +154,7 @@ impl SegmentCursor {
         }
         let packed = &self.window[(start - self.window_at) as usize..(end - self.window_at) as usize];
         self.block.resize(unpacked_bytes as usize, 0);
-        if xxh3_64(packed) != checksum || lz4_flex::block::decompress_into(packed, &mut self.block).is_err() {
+        if xxh3_64(packed) != checksum || lzzzz::lz4::decompress(packed, &mut self.block).is_err() {
             return Err(self.damaged());
         }
         self.block_number = Some(number);

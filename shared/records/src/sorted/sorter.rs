@@ -1,12 +1,14 @@
 use std::fs::File;
+use std::hint::black_box;
 use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use offerline_ports::Result;
 
-use super::{Cursor, Entry, Merge, Span, append_entry};
+use super::{Cursor, Entry, Merge, Span, append_entry, key_prefix};
 
 const DEFAULT_MEMORY_BYTES: usize = 32 << 20;
+const FETCH_AHEAD: usize = 16;
 const SPILL_BLOCK_BYTES: usize = 128 * 1024;
 
 /// Sorts any number of entries in bounded memory. Entries with equal keys keep their order.
@@ -38,10 +40,10 @@ impl Sorter {
         self.batch.sort();
         let mut file = tempfile::tempfile_in(&self.scratch)?;
         let mut block = Vec::new();
-        for (number, handle) in self.batch.handles.iter().enumerate() {
-            let entry = handle.entry(&self.batch.bytes);
-            append_entry(&mut block, entry.key, entry.value);
-            if block.len() >= SPILL_BLOCK_BYTES || number + 1 == self.batch.handles.len() {
+        while let Some(Entry { key, value }) = self.batch.entry() {
+            append_entry(&mut block, key, value);
+            self.batch.advance()?;
+            if block.len() >= SPILL_BLOCK_BYTES || self.batch.entry().is_none() {
                 file.write_all(&(block.len() as u64).to_le_bytes())?;
                 file.write_all(&block)?;
                 block.clear();
@@ -52,6 +54,7 @@ impl Sorter {
         self.spills.push(file);
         self.batch.bytes.clear();
         self.batch.handles.clear();
+        self.batch.position = 0;
         Ok(())
     }
 
@@ -75,7 +78,6 @@ struct Batch {
     position: usize,
 }
 
-/// Carries the start of its key, so that most comparisons do not touch the entries.
 struct Handle {
     prefix: u128,
     start: u32,
@@ -92,11 +94,8 @@ impl Handle {
 
 impl Batch {
     fn push(&mut self, key: &[u8], value: &[u8]) {
-        let mut prefix = [0; 16];
-        let length = key.len().min(prefix.len());
-        prefix[..length].copy_from_slice(&key[..length]);
         self.handles.push(Handle {
-            prefix: u128::from_be_bytes(prefix),
+            prefix: key_prefix(key),
             start: self.bytes.len() as u32,
             key_bytes: key.len() as u32,
             value_bytes: value.len() as u32,
@@ -121,6 +120,12 @@ impl Cursor for Batch {
 
     fn advance(&mut self) -> Result<()> {
         self.position += 1;
+        if self.position.is_multiple_of(FETCH_AHEAD) {
+            // In sorted order the entries lie anywhere. Touching several at once lets their cache misses overlap.
+            let next = self.handles.iter().skip(self.position).take(FETCH_AHEAD);
+            let lines = next.flat_map(|handle| handle.entry(&self.bytes).value.iter().step_by(64).take(6));
+            black_box(lines.fold(0, |all, byte| all ^ byte));
+        }
         Ok(())
     }
 }

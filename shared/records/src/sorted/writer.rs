@@ -1,5 +1,6 @@
 use std::io::{self, Seek, Write};
 
+use lzzzz::lz4;
 use offerline_ports::{Backend, BlobWriter, Created, Result};
 use tempfile::SpooledTempFile;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
@@ -9,6 +10,8 @@ use crate::{FORMAT_VERSION, encode};
 
 /// A look-up unpacks one block, and LZ4 finds repeats no further back than 64 KiB.
 const BLOCK_BYTES: usize = 32 * 1024;
+/// Packs a little less tightly than the default, and markedly faster.
+const LZ4_ACCELERATION: i32 = 4;
 const MARKS_IN_MEMORY_BYTES: usize = 4 << 20;
 const MARK_BATCH_BYTES: usize = 64 * 1024;
 
@@ -70,8 +73,8 @@ impl SegmentWriter {
     }
 
     fn end_block(&mut self) -> io::Result<()> {
-        self.packed.resize(lz4_flex::block::get_maximum_output_size(self.block.len()), 0);
-        let length = lz4_flex::block::compress_into(&self.block, &mut self.packed).map_err(io::Error::other)?;
+        self.packed.resize(lz4::max_compressed_size(self.block.len()).max(self.packed.len()), 0);
+        let length = lz4::compress(&self.block, &mut self.packed, LZ4_ACCELERATION).map_err(io::Error::other)?;
         let packed = &self.packed[..length];
         self.out.write_all(packed)?;
         self.written_bytes += length as u64;
