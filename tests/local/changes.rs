@@ -67,6 +67,13 @@ fn what_a_delta_source_said_lapses_when_the_full_list_drops_the_offer() {
 }
 
 #[test]
+fn a_recommended_price_never_passes_for_an_empty_purchase_price() {
+    let offerline = Offerline::local();
+    offerline.ingest("acme", "sku,price,rrp\nA1,1.10,1.99\nA2,,2.99\nA3,,\n");
+    assert_eq!(lines(&offerline.export(&["offers"]), &["price", "on_request"]), ["1.10 false", "- true", "- false"]);
+}
+
+#[test]
 fn several_files_are_one_delivery() {
     let offerline = Offerline::local();
     offerline.write("a.csv", "sku,name,price\nA1,Fuse,1.10\n");

@@ -60,6 +60,12 @@ pub enum PriceKind {
     Other,
 }
 
+impl PriceKind {
+    pub fn is_regular(self) -> bool {
+        matches!(self, Self::Purchase | Self::List)
+    }
+}
+
 /// What one amount buys: 100 pieces, or 1 km.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Basis {
@@ -122,13 +128,13 @@ impl Price {
 }
 
 /// The price to show first: the regular purchase price at the smallest quantity, valid on `day` if any is.
+/// A price of another kind leads only where the supplier has no regular one.
 /// Among equals, the one that took effect last, and then the one that the supplier lists first.
 pub fn headline(prices: &[Price], day: Date) -> Option<&Price> {
     prices.iter().min_by_key(|price| {
-        let is_regular = matches!(price.kind, PriceKind::Purchase | PriceKind::List);
         let is_valid = price.is_valid_on(day);
         let since = Reverse(price.valid_from.filter(|_| is_valid));
-        (!is_regular, !is_valid, price.kind, price.min_quantity.unwrap_or(Number::ONE), since)
+        (!price.kind.is_regular(), !is_valid, price.kind, price.min_quantity.unwrap_or(Number::ONE), since)
     })
 }
 

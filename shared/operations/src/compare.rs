@@ -1,7 +1,7 @@
 //! One product's offers, across suppliers.
 
 use jiff::Timestamp;
-use offerline_domain::{Gtin, Number, OfferStatus, Price, ProductId, SupplierId, headline};
+use offerline_domain::{Gtin, Number, OfferStatus, Price, PriceKind, ProductId, SupplierId, headline};
 use offerline_matching::Identity;
 use offerline_records::products::{Holder, Link, OfferRef, holders_prefix, members_prefix, split_member_key};
 use offerline_records::slot::{sku_prefix, utc_day};
@@ -30,7 +30,7 @@ pub struct Quote {
     /// Since the supplier last stated the price.
     pub price_age_seconds: Option<i64>,
     pub cheapest: bool,
-    /// `missing`, `discontinued`, `stale` or `expired`.
+    /// `missing`, `discontinued`, `stale`, `expired` or `not a purchase price`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub why: Option<&'static str>,
 }
@@ -136,6 +136,7 @@ fn quote(offer: OfferView, sources: &[Source], now: Timestamp) -> Quote {
     let source = sources.iter().find(|source| Some(&source.id) == offer.price_source.as_ref());
     let why = match offer.status {
         OfferStatus::Active if price.is_some_and(|price| !price.is_valid_on(utc_day(now))) => Some("expired"),
+        OfferStatus::Active if price.is_some_and(|price| price.kind > PriceKind::Sale) => Some("not a purchase price"),
         OfferStatus::Active => source
             .zip(offer.price_confirmed_at)
             .is_some_and(|(source, at)| is_stale(source, at, now))

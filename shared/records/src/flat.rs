@@ -1,6 +1,8 @@
 //! Observations as flat rows: in the Parquet files under `history/`, and from `export`.
 
-use offerline_domain::{Fields, Number, PayloadId, Price, RunId, SourceId, StockLevel, SupplierId, Terms, Text};
+use offerline_domain::{
+    Fields, Number, PayloadId, Price, PriceKind, RunId, SourceId, StockLevel, SupplierId, Terms, Text,
+};
 use offerline_ports::Result;
 use serde::Deserialize;
 
@@ -37,10 +39,19 @@ impl Figures {
 /// The terms as JSON, unless [`Figures`] and the unit say all of them.
 pub fn terms_beyond_figures(terms: &Terms) -> Option<String> {
     let fits = |number: Number| number.0.scale() <= DECIMAL_PLACES;
-    let is_plain_price = |price: &Price| {
-        let mut plain = Price { amount: price.amount, currency: price.currency.clone(), ..Price::default() };
-        plain.vat.included = price.vat.included;
-        *price == plain && price.amount.is_none_or(fits)
+    let is_plain_price = |price: &Price| match price {
+        Price {
+            kind: PriceKind::Purchase,
+            label: None,
+            per: None,
+            min_quantity: None,
+            valid_from: None,
+            valid_to: None,
+            amount,
+            currency: _,
+            vat,
+        } => vat.rate.is_none() && amount.is_none_or(fits),
+        _ => false,
     };
     let is_plain_stock = |level: &StockLevel| level.warehouse.is_none() && level.quantity.exact().is_some_and(fits);
     let Terms { prices, stock, forecast, delivery, unit: _, pack_size, min_order, order_multiple, reliability } = terms;

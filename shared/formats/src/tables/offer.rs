@@ -2,9 +2,7 @@
 
 use std::borrow::Cow;
 
-use offerline_domain::{
-    Characteristic, Fields, Forecast, Gtin, Media, MediaKind, Offer, PriceKind, Quantity, StockLevel, Text,
-};
+use offerline_domain::{Characteristic, Fields, Forecast, Gtin, Media, MediaKind, Offer, Quantity, StockLevel, Text};
 
 use super::cells::{Cells, Fault, InColumn};
 use super::notation::Notation;
@@ -69,13 +67,19 @@ impl OfferBuilder {
             if text.is_empty() || is_none {
                 continue;
             }
-            let is_regular = matches!(column.terms.kind, PriceKind::Purchase | PriceKind::List);
-            let may_be_on_request = place == 0 || (is_regular && self.offer.terms.prices.is_empty());
+            let may_be_on_request =
+                place == 0 || (column.terms.kind.is_regular() && self.offer.terms.prices.is_empty());
             let price = self.offer.terms.prices.push_mut(column.terms.clone());
             let is_priced = read_price(price, cells, notation, column, &mut self.last_currency)?;
             if !is_priced || (price.amount.is_none() && !may_be_on_request) {
                 self.offer.terms.prices.pop();
             }
+        }
+        // Where the purchase price is left empty, a recommended or a sale price must not pass for it.
+        let prices = &mut self.offer.terms.prices;
+        if !prices.is_empty() && !prices.iter().any(|price| price.kind.is_regular()) {
+            let main = cells.plan.prices.iter().find(|column| column.terms.kind.is_regular());
+            prices.splice(..0, main.map(|column| column.terms.clone()));
         }
         Ok(())
     }
@@ -137,7 +141,8 @@ impl OfferBuilder {
 
     fn read_description(&mut self, cells: Cells<'_>) {
         let description = &mut self.offer.description;
-        let options = cells.plan.has(Field::Handle).then(|| cells.variants()).into_iter().flatten();
+        let has_title = cells.plan.has(Field::Handle) && cells.filled(Field::Name).next().is_some();
+        let options = has_title.then(|| cells.variants()).into_iter().flatten();
         set_text(
             &mut description.name,
             cells.filled(Field::Name).chain(cells.plan.naming_sku.map(|column| cells.row.get(column))).chain(options),
