@@ -31,7 +31,7 @@ demo: ## Ingest the sample files and show what changed; needs only Rust
 test: $(tools)/deploy/installed $(tools)/emulator/installed ## Run every test, with a stack on an AWS emulator
 	$(lambda_build) --compiler cargo --tests $(test_build) --lambda-dir "$(target)/emulator"
 	$(with_tools) OFFERLINE_FUNCTIONS="$(target)/emulator" RUST_TEST_THREADS=$(TEST_THREADS) \
-		"$(tools)/emulator/bin/python" tools/emulator.py cargo test --locked $(test_build) $(ARGS)
+		"$(tools)/emulator/bin/python" tools/emulator.py cargo test --locked --tests $(test_build) $(ARGS)
 
 lint: $(foreach set,lint emulator bench,$(tools)/$(set)/installed) ## Check formatting, and run every linter
 	cargo fmt --all --check

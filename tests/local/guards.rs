@@ -157,6 +157,16 @@ fn a_full_feed_that_deletes_most_offers_is_held() {
 }
 
 #[test]
+fn the_mapping_in_a_refusal_can_be_pasted() {
+    let offerline = Offerline::local();
+    let refused = offerline.ingest("acme", "Codice;Descrizione;Prezzo;Giacenza\nX1;Tubo;3,50;10\nX2;Curva;1,20;0\n");
+    let (_, mapping) = refused["reasons"][0].as_str().unwrap().split_once("\n\n").unwrap();
+    offerline.apply(&format!("[tenants.default.sources.acme]\n{mapping}"));
+    offerline.decide("replay", &refused);
+    assert_eq!(lines(&offerline.export(&["offers"]), &["sku", "name", "price"]), ["X1 Tubo 3.50", "X2 Curva 1.20"]);
+}
+
+#[test]
 fn replay_reads_the_archived_file_under_a_corrected_mapping() {
     let offerline = Offerline::local();
     let refused = offerline.ingest("acme", "q1,q2,q3\nA1,1.10,0.90\nA2,2.20,1.80\n");

@@ -52,7 +52,9 @@ pub fn for_columns(sample: &Sample) -> Option<String> {
                 _ => values.suit(field),
             };
             let is_possible = field == Field::Sku || values.are_numbers() == (field == Field::Price);
-            (is_named, is_likely, is_possible, values.distinct(), std::cmp::Reverse((values.mean_chars(), *column)))
+            // Failing all else, a name is the longest text and a SKU is the first column.
+            let length = if field == Field::Name { values.mean_chars() } else { Default::default() };
+            (is_named, is_likely, is_possible, values.distinct(), length, std::cmp::Reverse(*column))
         };
         let Some(best) = (0..columns.len()).max_by_key(|at| likelihood(&columns[*at])) else { break };
         let (column, _) = columns.remove(best);
