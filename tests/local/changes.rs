@@ -108,6 +108,14 @@ fn a_bad_row_is_quarantined_and_its_offer_keeps_its_values() {
 }
 
 #[test]
+fn headers_too_long_to_remember_are_refused_and_park_no_job() {
+    let offerline = Offerline::local();
+    let headers: String = (0..300).map(|n| format!(",{}{n}", "x".repeat(1_000))).collect();
+    let report = offerline.ingest("acme", format!("sku,name,price{headers}\nA1,Fuse,1.10{}\n", ",y".repeat(300)));
+    assert!(report["reasons"][0].as_str().unwrap().contains("headers take more than"), "{report}");
+}
+
+#[test]
 fn a_preview_shows_what_would_change_and_stores_nothing() {
     let offerline = Offerline::local();
     offerline.write("acme_2027-01-01.csv", feed("A1,Fuse,1.20,40"));

@@ -127,9 +127,14 @@ impl<'a> Document<'a> {
             return Err(self.refuse(format_args!("is past the limit of {} nested archives", limits::ARCHIVE_DEPTH)));
         }
         if is_gzip {
+            let is_suspect = packs_suspiciously_well(&self.head);
             let Self { file, section, max_bytes, scratch, .. } = self;
             let (name, member, source) = (self.name.clone(), self.member.clone(), Source::Gzip(Box::new(self)));
             let mut inner = Self { name, member, file, section, head: Vec::new(), source, max_bytes, scratch };
+            if is_suspect {
+                // Unpacking alone finds the limit far sooner than reading all those rows would.
+                io::copy(&mut inner.open()?, &mut io::sink())?;
+            }
             let head = head_of(inner.open()?)?;
             inner.head = head;
             return inner.unpack_into(documents, bytes_left, depth + 1);
@@ -174,6 +179,12 @@ fn head_of(bytes: impl Read) -> io::Result<Vec<u8>> {
     let mut head = Vec::new();
     bytes.take(limits::HEAD_BYTES as u64).read_to_end(&mut head)?;
     Ok(head)
+}
+
+fn packs_suspiciously_well(gzip_head: &[u8]) -> bool {
+    let suspect_bytes = gzip_head.len() as u64 * limits::UNPACK_RATIO / 4;
+    io::copy(&mut MultiGzDecoder::new(gzip_head).take(suspect_bytes), &mut io::sink())
+        .is_ok_and(|it| it == suspect_bytes)
 }
 
 fn is_workbook(zip: &ZipArchive<File>) -> bool {

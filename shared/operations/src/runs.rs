@@ -131,7 +131,8 @@ impl Operations {
         Ok(rows.map(|row| {
             let RejectedRow { place: Place { file, section, row }, sku, reason, excerpt } = row?;
             let sections = run.outcome.sections.get(usize::from(file));
-            let section = sections.and_then(|names| names.get(usize::from(section))).cloned();
+            let name = sections.and_then(|names| names.get(usize::from(section))).cloned();
+            let section = name.or_else(|| (section > 0).then(|| format!("part {}", u32::from(section) + 1)));
             let file = run.files_read().nth(file.into()).map(|file| file.name.clone()).unwrap_or_default();
             Ok(LocatedRow { file, section, row, sku, reason, excerpt })
         }))

@@ -84,16 +84,15 @@ pub(crate) fn folded(text: &str) -> String {
 
 /// Whether `words`, which are [`folded`], are one of the phrases in `list`, which has `|` between them.
 fn is_among(words: &str, list: &str) -> bool {
-    list.split('|').any(|phrase| phrase == words)
+    list.as_bytes().split(|&byte| byte == b'|').any(|phrase| phrase == words.as_bytes())
 }
 
 /// Whether `words`, which are [`folded`], hold one of the phrases in `list` as whole words.
 fn mentions(words: &str, list: &str) -> bool {
-    list.split('|').any(|phrase| {
-        words.match_indices(phrase).any(|(start, _)| {
-            let (before, after) = (&words[..start], &words[start + phrase.len()..]);
-            (before.is_empty() || before.ends_with(' ')) && (after.is_empty() || after.starts_with(' '))
-        })
+    let words = words.as_bytes();
+    let starts = || (0..words.len()).filter(|&at| at == 0 || words[at - 1] == b' ');
+    list.as_bytes().split(|&byte| byte == b'|').any(|phrase| {
+        starts().any(|at| words[at..].strip_prefix(phrase).is_some_and(|rest| matches!(rest, [] | [b' ', ..])))
     })
 }
 

@@ -10,6 +10,11 @@ use super::collector::Collector;
 use super::compare::Comparison;
 use super::{Context, Examined};
 
+// What a run and its head keep of a reading must fit one table item of 400 KB each.
+const MAX_LAYOUT_BYTES: usize = 256 * 1024;
+const MAX_NOTES_BYTES: usize = 16 * 1024;
+const MAX_SECTION_NAMES_BYTES: usize = 16 * 1024;
+
 /// A run's files as part of a set whose files arrive one by one.
 struct Set {
     /// Of each of the run's files.
@@ -39,15 +44,26 @@ impl<'a> Context<'a> {
             }
             Err(ReadError::Io(error)) => return Err(error.into()),
         };
+        if serde_json::json!(reading.layout).to_string().len() > MAX_LAYOUT_BYTES {
+            let cause = format!("the headers take more than {} KiB: leave some columns out", MAX_LAYOUT_BYTES >> 10);
+            return Ok(Examined::Ended(RunStatus::Rejected, Reason::new("unreadable", cause)));
+        }
         let mut comparison = Comparison::new(self, coverage, &files)?;
         comparison.scope = scope;
         let mut outcome = comparison.run(collector)?;
 
-        let Reading { format, layout, truncated, notes, sections, .. } = reading;
+        let Reading { format, layout, truncated, mut notes, mut sections, .. } = reading;
+        if let left_out @ 1.. = cut_to(MAX_NOTES_BYTES, &mut notes) {
+            notes.push(format!("and {left_out} more notes"));
+        }
+        for names in &mut sections {
+            cut_to(MAX_SECTION_NAMES_BYTES / files.len(), names);
+        }
         if let Some(staged) = &mut outcome.staged {
             // Someone who replays a file has looked at it.
             let before = head.layout.as_ref().filter(|_| is_delivery);
             staged.evidence.shape_changes = before.map(|before| layout.departures_from(before)).unwrap_or_default();
+            cut_to(MAX_NOTES_BYTES, &mut staged.evidence.shape_changes);
             staged.evidence.truncated = truncated;
             (staged.layout, staged.roles, staged.digest, staged.settings) = (Some(layout), roles, digest, settings);
             let is_current = |file: &Payload| head.companions.values().any(|current| current.sha256 == file.sha256);
@@ -102,6 +118,17 @@ impl<'a> Context<'a> {
         self.pipeline.progress.start("reading", files.iter().map(|file| file.size).sum());
         offerline_formats::read(&inputs, options, sink)
     }
+}
+
+/// Keeps the first texts that fit. Returns how many it left out.
+fn cut_to(max_bytes: usize, texts: &mut Vec<String>) -> usize {
+    let (count, mut bytes) = (texts.len(), 0);
+    texts.retain_mut(|text| {
+        text.truncate(text.floor_char_boundary(max_bytes));
+        bytes += text.len();
+        bytes <= max_bytes
+    });
+    count - texts.len()
 }
 
 /// The same for the same files, in any order and under any names.

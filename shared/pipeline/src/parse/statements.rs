@@ -27,11 +27,12 @@ pub struct Statements {
     /// Its values, encoded.
     pub offer: Vec<u8>,
     pub has_rejected_row: bool,
+    is_at_the_limit: bool,
 }
 
 impl Statements {
     pub fn clear(&mut self) {
-        (self.first, self.has_rejected_row) = (None, false);
+        (self.first, self.has_rejected_row, self.is_at_the_limit) = (None, false, false);
     }
 
     /// Records come in the order of reading.
@@ -56,10 +57,10 @@ impl Statements {
         if self.offer == more {
             return Ok(Folded::Repeat);
         }
-        let mut offer: Offer = decode(&self.offer)?;
-        if offer.lines() >= MAX_LINES {
+        if self.is_at_the_limit {
             return Ok(Folded::Conflict(format!("the offer has {MAX_LINES} prices, warehouses and pictures already")));
         }
+        let mut offer: Offer = decode(&self.offer)?;
         match offer.combine(decode(more)?) {
             Err(fields) => Ok(Folded::Conflict(conflict(first, fields))),
             Ok(false) => Ok(Folded::Repeat),
@@ -67,6 +68,7 @@ impl Statements {
                 // No single record says all of this now.
                 let (filled, standing) = (offer.filled(), Standing::of(&offer));
                 self.first = Some((first, Statement::Offer { fingerprint: Fingerprint::CLEARED, filled, standing }));
+                self.is_at_the_limit = offer.lines() >= MAX_LINES;
                 self.offer.clear();
                 encode(&offer, &mut self.offer);
                 Ok(Folded::Taken)
