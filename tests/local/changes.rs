@@ -74,6 +74,18 @@ fn a_recommended_price_never_passes_for_an_empty_purchase_price() {
 }
 
 #[test]
+fn a_description_survives_a_change_of_price_and_can_itself_change() {
+    let offerline = Offerline::local();
+    for row in
+        ["A1,Fuse,1.10,40", "A1,Fuse,1.20,40", "A1,Fuse 10 A,1.20,40", "A1,Fuse 10 A,1.20,#REF!", "A2,Lamp,2.20,1"]
+    {
+        offerline.ingest("acme", feed(row));
+    }
+    let history = lines(&offerline.list(&["history", "A1"]), &["name", "price", "changes/0"]);
+    assert_eq!(history[1..], ["Fuse 1.20 prices", "Fuse 10 A 1.20 name", "Fuse 10 A 1.20 status"]);
+}
+
+#[test]
 fn several_files_are_one_delivery() {
     let offerline = Offerline::local();
     offerline.write("a.csv", "sku,name,price\nA1,Fuse,1.10\n");

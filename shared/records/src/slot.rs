@@ -115,9 +115,14 @@ impl Slot {
         Ok(Self { header, offer: decode(offer)? })
     }
 
-    pub fn encode(&self, out: &mut Vec<u8>) {
+    /// With `description`, those stored bytes stand for the offer's own.
+    pub fn encode(&self, description: Option<&[u8]>, out: &mut Vec<u8>) {
         encode(&self.header, out);
-        encode(&self.offer, out);
+        encode(&(self.offer.stated, &self.offer.terms), out);
+        match description {
+            Some(stored) => out.extend_from_slice(stored),
+            None => encode(&self.offer.description, out),
+        }
     }
 
     /// The slot as users see it: an offer that is not active has no stock.
@@ -134,6 +139,12 @@ pub(crate) fn observe_stock(status: OfferStatus, stock: &mut Vec<StockLevel>) {
     if status != OfferStatus::Active {
         *stock = vec![StockLevel { warehouse: None, quantity: Quantity::Exact(Number::ZERO) }];
     }
+}
+
+/// A stored offer with an empty description, and the bytes of its real one.
+pub fn decode_terms(offer: &[u8]) -> Result<(Offer, &[u8])> {
+    let ((stated, terms), description) = decode_prefix(offer)?;
+    Ok((Offer { stated, terms, description: Default::default() }, description))
 }
 
 /// Reads only the start of a stored slot.

@@ -33,7 +33,7 @@ impl Standing {
 }
 
 /// What a run makes of a stored slot.
-pub struct Revision {
+pub struct Revision<'a> {
     /// The fields that it states replace the stored ones.
     pub values: Offer,
     pub lifecycle: Lifecycle,
@@ -41,9 +41,11 @@ pub struct Revision {
     pub unconfirmed_since: Option<i64>,
     pub ticket: Ticket,
     pub origin: Origin,
+    /// The stored description, if it stays and was therefore not decoded.
+    pub same_description: Option<&'a [u8]>,
 }
 
-impl Revision {
+impl Revision<'_> {
     /// Keeps the slot's values, lifecycle and ticket. The next record for it is parsed.
     pub fn of(slot: &Slot, origin: Origin) -> Self {
         let SlotHeader { lifecycle, unconfirmed_since, ticket, .. } = slot.header;
@@ -54,6 +56,7 @@ impl Revision {
             unconfirmed_since,
             ticket,
             origin,
+            same_description: None,
         }
     }
 }
@@ -111,7 +114,7 @@ impl<'a> ChangeWriter<'a> {
     }
 
     /// Writes nothing if the revision leaves the slot as it is, unless `always`.
-    pub fn revise(&mut self, key: &[u8], old: Slot, mut revision: Revision, always: bool) -> Result<()> {
+    pub fn revise(&mut self, key: &[u8], old: Slot, mut revision: Revision<'_>, always: bool) -> Result<()> {
         let Slot { header: was, mut offer } = old;
         let (old_status, status) = (was.lifecycle.status, revision.lifecycle.status);
         let (was_active, is_active) = (old_status == OfferStatus::Active, status == OfferStatus::Active);
@@ -152,7 +155,7 @@ impl<'a> ChangeWriter<'a> {
             before: if is_observation { Some(before) } else { was.before },
         };
         self.value.clear();
-        Slot { header, offer }.encode(&mut self.value);
+        Slot { header, offer }.encode(revision.same_description, &mut self.value);
         self.segment.push(key, &self.value, Some(fingerprint.0))
     }
 

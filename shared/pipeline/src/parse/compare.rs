@@ -5,7 +5,7 @@ use offerline_domain::{Coverage, Fields, Lifecycle, Offer, OfferStatus};
 use offerline_formats::Place;
 use offerline_ports::Result;
 use offerline_records::lines::{LinesWriter, RejectedRow};
-use offerline_records::slot::{Fingerprint, Origin, Slot, SlotHeader, decode_key};
+use offerline_records::slot::{Fingerprint, Origin, Slot, SlotHeader, decode_key, decode_terms};
 use offerline_records::sorted::{Cursor, Lookup, SegmentCursor};
 use offerline_records::{Outcome, Payload, Rows, decode, decode_prefix, encode};
 
@@ -125,25 +125,30 @@ impl<'a> Comparison<'a> {
         if let (Statement::Offer { fingerprint, .. }, Coverage::Delta) = (&mut statement, self.coverage) {
             *fingerprint = Fingerprint::CLEARED;
         }
-        let old = match (old, statement) {
-            (Some(old), _) => Slot::decode(old)?,
+        let (header, stored) = match (old, statement) {
+            (Some(old), _) => decode_prefix(old)?,
             (None, Statement::Offer { fingerprint, filled, standing }) if self.scope.is_none() => {
                 return self.add(key, place, &statements.offer, (fingerprint, filled, standing));
             }
             (None, _) => return Ok(()),
         };
-        let ticket = self.context.run.ticket;
+        let (offer, description) = decode_terms(stored)?;
+        let (mut old, ticket) = (Slot { header, offer }, self.context.run.ticket);
         if old.header.ticket > ticket {
             return Ok(());
         }
-        let mut revision = Revision::of(&old, self.origin(place));
+        let mut revision = Revision { same_description: Some(description), ..Revision::of(&old, self.origin(place)) };
         let unconfirmed = Some(self.context.head.confirmed_second(&old.header));
         let was_active = old.header.lifecycle.status == OfferStatus::Active;
         match statement {
             // With one of its rows unread, the others may be only some of its tiers or warehouses.
             _ if statements.has_rejected_row => revision.unconfirmed_since = unconfirmed,
             Statement::Offer { fingerprint, .. } => {
-                let mut values: Offer = decode(&statements.offer)?;
+                let (mut values, new_description) = decode_terms(&statements.offer)?;
+                if new_description != description {
+                    (old.offer.description, values.description) = (decode(description)?, decode(new_description)?);
+                    revision.same_description = None;
+                }
                 values.inherit_basis(&old.offer);
                 values.stated &= self.scope.unwrap_or(Fields::all());
                 let ran_out = Standing::of(&old.offer).in_stock && !Standing::of(&values).in_stock;

@@ -56,7 +56,7 @@ fn revert(
     set: &SlotHeader,
     Surroundings { previous, changed_since }: Surroundings,
     run: &Run,
-    revision: &mut Revision,
+    revision: &mut Revision<'_>,
 ) {
     let fields = set.changes - changed_since;
     let Some(previous) = previous else {

@@ -25,7 +25,9 @@ impl Sorter {
     }
 
     pub(super) fn with_memory(scratch: &Path, memory_bytes: usize) -> Self {
-        Self { scratch: scratch.into(), memory_bytes, batch: Batch::default(), spills: Vec::new() }
+        // Memory that is never touched costs nothing, and a vector that grows is copied each time.
+        let batch = Batch { bytes: Vec::with_capacity(memory_bytes + SPILL_BLOCK_BYTES), ..Batch::default() };
+        Self { scratch: scratch.into(), memory_bytes, batch, spills: Vec::new() }
     }
 
     pub fn push(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
