@@ -47,6 +47,21 @@ fn suppliers_text_stays_text_in_a_spreadsheet_and_in_the_terminal() {
 }
 
 #[test]
+fn an_offer_and_its_latest_observation_have_the_same_flat_figures() {
+    let offerline = Offerline::local();
+    let rows = "A1,1.10,EUR,4,,m\nA2,0,EUR,0,,\nA3,,,,,\nA4,38.00,EUR,>10,100,\n";
+    offerline.ingest("acme", format!("sku,price incl. VAT,currency,stock,price unit,unit\n{rows}"));
+    let figures = |what| {
+        offerline.text(&["export", what, "-o", "out.parquet"]);
+        let columns =
+            ["price", "currency", "price_per", "vat_included", "on_request", "stock", "in_stock", "unit", "terms"];
+        parquet_rows(&offerline.folder.path().join("out.parquet"), &columns)
+    };
+    assert_eq!(figures("observations"), figures("offers"));
+    assert_eq!(figures("offers")[0], r#"1.100000 "EUR" null true false 4.000000 true "m" null"#);
+}
+
+#[test]
 fn a_failed_export_leaves_the_file_as_it_was() {
     let offerline = Offerline::local();
     offerline.ingest("acme", feed("A1,Fuse,1.10,40"));

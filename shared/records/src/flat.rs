@@ -1,15 +1,14 @@
 //! Observations as flat rows: in the Parquet files under `history/`, and from `export`.
 
-use offerline_domain::{
-    Fields, Number, PayloadId, Price, PriceKind, RunId, SourceId, StockLevel, SupplierId, Terms, Text,
-};
+use offerline_domain::{Fields, Number, OfferStatus, PayloadId, RunId, SourceId, SupplierId, Terms, Text};
 use offerline_ports::Result;
 use serde::Deserialize;
 
 use crate::observation::Figures;
-use crate::parquet::{Cell, Column, DECIMAL_PLACES, Kind, RowWriter};
+use crate::parquet::{Cell, Column, Kind, RowWriter};
 use crate::slot::{SlotHeader, observe_stock, split_key, utc_day};
 use crate::sorted::Entry;
+use crate::stored_offer::{Plain, StoredTerms};
 use crate::{decode, decode_prefix};
 
 impl Figures {
@@ -38,29 +37,22 @@ impl Figures {
 
 /// The terms as JSON, unless [`Figures`] and the unit say all of them.
 pub fn terms_beyond_figures(terms: &Terms) -> Option<String> {
-    let fits = |number: Number| number.0.scale() <= DECIMAL_PLACES;
-    let is_plain_price = |price: &Price| match price {
-        Price {
-            kind: PriceKind::Purchase,
-            label: None,
-            per: None,
-            min_quantity: None,
-            valid_from: None,
-            valid_to: None,
-            amount,
-            currency: _,
-            vat,
-        } => vat.rate.is_none() && amount.is_none_or(fits),
-        _ => false,
-    };
-    let is_plain_stock = |level: &StockLevel| level.warehouse.is_none() && level.quantity.exact().is_some_and(fits);
-    let Terms { prices, stock, forecast, delivery, unit: _, pack_size, min_order, order_multiple, reliability } = terms;
-    let is_plain = (prices.len() <= 1 && prices.iter().all(is_plain_price))
-        && (stock.len() <= 1 && stock.iter().all(is_plain_stock))
-        && forecast.is_empty()
-        && (delivery, pack_size, min_order, order_multiple) == (&None, &None, &None, &None)
-        && *reliability == Default::default();
-    if is_plain { None } else { serde_json::to_string(terms).ok() }
+    Plain::of(terms).map_or_else(|| serde_json::to_string(terms).ok(), |_| None)
+}
+
+impl<'a> Plain<'a> {
+    /// What [`Figures::cells`] gives for these terms.
+    fn cells(self) -> [Cell<'a>; 7] {
+        [
+            self.price.and_then(|price| price.amount).into(),
+            self.price.and_then(|price| price.currency).into(),
+            Cell::Null,
+            self.price.and_then(|price| price.vat_included).map_or(Cell::Null, Cell::Flag),
+            Cell::Flag(self.price.is_some_and(|price| price.amount.is_none())),
+            self.stock.into(),
+            self.stock.map_or(Cell::Null, |count| Cell::Flag(count > Number::ZERO)),
+        ]
+    }
 }
 
 /// The start of a stored description.
@@ -135,21 +127,28 @@ impl ObservationRows {
         if changes.is_empty() {
             return Ok(());
         }
-        let (_stated, terms): (Fields, _) = decode_prefix(offer)?;
-        let (mut terms, description): (Terms, _) = decode_prefix(terms)?;
+        let ((_stated, stored), description): ((Fields, StoredTerms<'_>), _) = decode_prefix(offer)?;
         let names = if self.with_names { decode(description)? } else { Names::default() };
         let (sku, seller) = split_key(entry.key)?;
-        observe_stock(lifecycle.status, &mut terms.stock);
-
         let observed_at = origin.observed_at();
-        let day = utc_day(observed_at);
-        let (figures, more_terms) = (Figures::new(&terms.prices, &terms.stock, day), terms_beyond_figures(&terms));
+        let day = || utc_day(observed_at);
+        let (mut terms, figures);
+        let mut more_terms = None;
+        let ([price, currency, price_per, vat_included, on_request, stock, in_stock], unit) = match stored {
+            StoredTerms::Plain(plain) if lifecycle.status == OfferStatus::Active => (plain.cells(), plain.unit),
+            _ => {
+                terms = stored.into_terms()?;
+                observe_stock(lifecycle.status, &mut terms.stock);
+                (figures, more_terms) =
+                    (Figures::new(&terms.prices, &terms.stock, day()), terms_beyond_figures(&terms));
+                (figures.cells(), terms.unit.as_deref())
+            }
+        };
         let (previous_price, previous_stock) = before.map_or((None, None), |mut before| {
             observe_stock(before.status, &mut before.stock);
-            let figures = Figures::new(&before.prices, &before.stock, day);
+            let figures = Figures::new(&before.prices, &before.stock, day());
             (figures.price, figures.stock)
         });
-        let [price, currency, price_per, vat_included, on_request, stock, in_stock] = figures.cells();
         let row = [
             Cell::Text(supplier.as_str()),
             Cell::Text(source.as_str()),
@@ -171,7 +170,7 @@ impl ObservationRows {
             in_stock,
             previous_price.into(),
             previous_stock.into(),
-            (&terms.unit).into(),
+            unit.into(),
             more_terms.as_deref().into(),
             names.name.into(),
             names.brand.into(),

@@ -9,6 +9,7 @@ pub mod parquet;
 pub mod products;
 pub mod slot;
 pub mod sorted;
+pub mod stored_offer;
 
 use offerline_ports::{Error, Result};
 use serde::{Deserialize, Serialize};

@@ -9,6 +9,7 @@ use offerline_domain::{
 use offerline_ports::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::stored_offer::{decode_offer, encode_terms};
 use crate::{Ticket, decode, decode_prefix, encode, unreadable};
 
 /// Appends `sku`, a NUL and the seller, so that keys sort by SKU and a SKU's sellers share a prefix.
@@ -112,13 +113,13 @@ pub struct Slot {
 impl Slot {
     pub fn decode(value: &[u8]) -> Result<Self> {
         let (header, offer) = decode_prefix(value)?;
-        Ok(Self { header, offer: decode(offer)? })
+        Ok(Self { header, offer: decode_offer(offer)? })
     }
 
     /// With `description`, those stored bytes stand for the offer's own.
     pub fn encode(&self, description: Option<&[u8]>, out: &mut Vec<u8>) {
         encode(&self.header, out);
-        encode(&(self.offer.stated, &self.offer.terms), out);
+        encode_terms(&self.offer, out);
         match description {
             Some(stored) => out.extend_from_slice(stored),
             None => encode(&self.offer.description, out),
@@ -139,12 +140,6 @@ pub(crate) fn observe_stock(status: OfferStatus, stock: &mut Vec<StockLevel>) {
     if status != OfferStatus::Active {
         *stock = vec![StockLevel { warehouse: None, quantity: Quantity::Exact(Number::ZERO) }];
     }
-}
-
-/// A stored offer with an empty description, and the bytes of its real one.
-pub fn decode_terms(offer: &[u8]) -> Result<(Offer, &[u8])> {
-    let ((stated, terms), description) = decode_prefix(offer)?;
-    Ok((Offer { stated, terms, description: Default::default() }, description))
 }
 
 /// Reads only the start of a stored slot.

@@ -8,6 +8,7 @@ use offerline_ports::Result;
 use offerline_records::lines::{LinesWriter, RejectedRow};
 use offerline_records::slot::{Fingerprint, encode_key};
 use offerline_records::sorted::{SegmentCursor, Sorter};
+use offerline_records::stored_offer::encode_offer;
 use offerline_records::{Rows, blob_names, encode};
 use serde::{Deserialize, Serialize};
 
@@ -66,7 +67,7 @@ impl<'a> Collector<'a> {
         self.value.clear();
         encode_key(key, &mut self.key);
         encode(&(place, statement), &mut self.value);
-        offer.inspect(|offer| encode(offer, &mut self.value));
+        offer.inspect(|offer| encode_offer(offer, &mut self.value));
         self.sorted += 1;
         Ok(self.sorter.push(&self.key, &self.value)?)
     }

@@ -1,13 +1,14 @@
 //! Walks a delivery's sorted records beside the stored offers that it did not confirm.
 
 use offerline_domain::guards::{Evidence, Share};
-use offerline_domain::{Coverage, Fields, Lifecycle, Offer, OfferStatus};
+use offerline_domain::{Coverage, Fields, Lifecycle, OfferStatus};
 use offerline_formats::Place;
 use offerline_ports::Result;
 use offerline_records::lines::{LinesWriter, RejectedRow};
-use offerline_records::slot::{Fingerprint, Origin, Slot, SlotHeader, decode_key, decode_terms};
+use offerline_records::slot::{Fingerprint, Origin, Slot, SlotHeader, decode_key};
 use offerline_records::sorted::{Cursor, Lookup, SegmentCursor};
-use offerline_records::{Outcome, Payload, Rows, decode, decode_prefix, encode};
+use offerline_records::stored_offer::{decode_offer, decode_terms, encode_offer};
+use offerline_records::{Outcome, Payload, Rows, decode, decode_prefix};
 
 use super::Context;
 use super::changes::{ChangeWriter, Revision, Standing};
@@ -182,10 +183,10 @@ impl<'a> Comparison<'a> {
     fn add(&mut self, key: &[u8], place: Place, offer: &[u8], summary: (Fingerprint, Fields, Standing)) -> Result<()> {
         let origin = self.origin(place);
         if self.prices.siblings.exist() && summary.2.priced {
-            let mut values: Offer = decode(offer)?;
+            let mut values = decode_offer(offer)?;
             if self.prices.holds(key, place, None, &mut values)? {
                 let mut unpriced = Vec::new();
-                encode(&values, &mut unpriced);
+                encode_offer(&values, &mut unpriced);
                 return self.changes.add(
                     key,
                     &unpriced,
@@ -228,7 +229,7 @@ fn fold_records(
         let record = record.map(|entry| decode_prefix::<(Place, Statement)>(entry.value)).transpose()?;
         if let Some((place, slot)) = sighted.take_if(|(at, _)| record.is_none_or(|((place, _), _)| *at < place)) {
             let (SlotHeader { fingerprint, .. }, bytes) = decode_prefix(slot)?;
-            let offer: Offer = decode(bytes)?;
+            let offer = decode_offer(bytes)?;
             let statement = Statement::Offer { fingerprint, filled: offer.filled(), standing: Standing::of(&offer) };
             tally.note(key, place, statements.fold(place, statement, bytes)?)?;
         }

@@ -1,10 +1,10 @@
 //! Folds a delivery's records for one key into what it says of that offer.
 
-use offerline_domain::{Fields, Offer};
+use offerline_domain::Fields;
 use offerline_formats::Place;
 use offerline_ports::Result;
 use offerline_records::slot::Fingerprint;
-use offerline_records::{decode, encode};
+use offerline_records::stored_offer::{decode_offer, encode_offer};
 
 use super::changes::Standing;
 use super::collector::Statement;
@@ -60,8 +60,8 @@ impl Statements {
         if self.is_at_the_limit {
             return Ok(Folded::Conflict(format!("the offer has {MAX_LINES} prices, warehouses and pictures already")));
         }
-        let mut offer: Offer = decode(&self.offer)?;
-        match offer.combine(decode(more)?) {
+        let mut offer = decode_offer(&self.offer)?;
+        match offer.combine(decode_offer(more)?) {
             Err(fields) => Ok(Folded::Conflict(conflict(first, fields))),
             Ok(false) => Ok(Folded::Repeat),
             Ok(true) => {
@@ -70,7 +70,7 @@ impl Statements {
                 self.first = Some((first, Statement::Offer { fingerprint: Fingerprint::CLEARED, filled, standing }));
                 self.is_at_the_limit = offer.lines() >= MAX_LINES;
                 self.offer.clear();
-                encode(&offer, &mut self.offer);
+                encode_offer(&offer, &mut self.offer);
                 Ok(Folded::Taken)
             }
         }
