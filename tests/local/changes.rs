@@ -86,6 +86,13 @@ fn a_description_survives_a_change_of_price_and_can_itself_change() {
 }
 
 #[test]
+fn columns_that_differ_only_in_case_keep_their_meanings_when_they_swap_places() {
+    let offerline = Offerline::local();
+    offerline.ingest("acme", "ID,id,price\nA1,,1.10\nA2,7,2.20\n");
+    assert_eq!(counts(&offerline.ingest("acme", "id,ID,price\n,A1,1.20\n7,A2,2.20\n")), "committed 2 0 1 0 0");
+}
+
+#[test]
 fn several_files_are_one_delivery() {
     let offerline = Offerline::local();
     offerline.write("a.csv", "sku,name,price\nA1,Fuse,1.10\n");

@@ -27,6 +27,15 @@ fn offers_are_linked_by_gtin_and_then_by_brand_and_part_number() {
 }
 
 #[test]
+fn a_gtin_that_a_spreadsheet_has_grouped_still_links() {
+    let offerline = Offerline::local();
+    for (source, gtin) in [("acme", "4006381333931"), ("bolt", "4,006,381,333,931"), ("cord", "4.006.381.333.931")] {
+        offerline.ingest(source, format!("sku;gtin;price\n1;{gtin};1.00\n"));
+    }
+    assert_eq!(products(&offerline), ["acme/1:new bolt/1:auto cord/1:auto"]);
+}
+
+#[test]
 fn a_corrected_gtin_moves_the_offer_and_leaves_no_trace() {
     let offerline = Offerline::local();
     let with_gtin = |source, gtin| offerline.ingest(source, format!("{CATALOGUE}1,,,{gtin},1.00,EUR\n"));

@@ -242,7 +242,10 @@ fn restored_gtin(written: &str) -> Cow<'_, str> {
         return written.into();
     }
     let first = written.split([',', ';', '|', '\n']).next().unwrap_or_default();
-    let digits = first.strip_suffix(".0").unwrap_or(first).replace([' ', '-'], "");
-    let digits = if digits.len() == 11 { format!("0{digits}") } else { digits };
-    if Gtin::parse(&digits).is_some() { digits.into() } else { written.into() }
+    let digits = |text: &str| {
+        let digits = text.strip_suffix(".0").unwrap_or(text).replace([' ', '-', ',', '.', '\''], "");
+        Some(if digits.len() == 11 { format!("0{digits}") } else { digits }).filter(|it| Gtin::parse(it).is_some())
+    };
+    // Commas part several barcodes, or the thousands of one.
+    digits(first).or_else(|| digits(written)).map_or(written.into(), Into::into)
 }

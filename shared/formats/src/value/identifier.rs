@@ -5,9 +5,9 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::{ValueError, is_error_cell, trim};
 
-/// Trimmed text, or `None` if nothing is left.
+/// Trimmed and [`tidy`] text, or `None` if nothing is left.
 pub fn text(text: &str) -> Option<Text> {
-    Some(trim(text)).filter(|text| !text.is_empty()).map(Text::new)
+    Some(trim(&tidy(text))).filter(|text| !text.is_empty()).map(Text::new)
 }
 
 /// Text that looks the same is the same: no-break spaces become spaces, separate accents join their letters, NULs go.
@@ -26,10 +26,7 @@ pub fn tidy(text: &str) -> Cow<'_, str> {
 pub fn identifier(text: &str) -> Result<Option<Text>, ValueError> {
     let bare = bare_identifier(text)?;
     // A NUL inside an identifier is damage, which `key` refuses.
-    Ok(match tidy(bare) {
-        Cow::Owned(_) if bare.trim_end_matches('\0').contains('\0') => Some(bare.into()),
-        tidy => self::text(&tidy),
-    })
+    Ok(if bare.trim_end_matches('\0').contains('\0') { Some(bare.into()) } else { self::text(bare) })
 }
 
 /// [`identifier`] for text that is already [`tidy`].

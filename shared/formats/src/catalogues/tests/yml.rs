@@ -12,7 +12,7 @@ pub(super) fn shop_of(offers: &str) -> String {
 fn an_offer_is_read_at_full_depth() {
     let read = read(SHOP);
     let offer = read.get("0017").unwrap();
-    let name = "Автомат C16 <1P> & крышка\u{A0}IP20";
+    let name = "Автомат C16 <1P> & крышка IP20";
     assert_eq!(identity(offer), [name, "Volta", "VA-116", "4006381333931", "Электрика > Автоматы"]);
     assert_eq!(prices(offer), ["250.50 RUB", "list 300 RUB", "other 180 RUB"]);
     assert_eq!(offer.terms.prices[0].vat, Vat { included: Some(true), rate: Some(20.into()) });

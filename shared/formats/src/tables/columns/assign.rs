@@ -155,10 +155,11 @@ impl<'a> Columns<'a> {
         let mut by_label: HashMap<String, Vec<&KnownColumn>> = HashMap::new();
         known.iter().rev().for_each(|column| by_label.entry(folded(&column.label)).or_default().push(column));
         for at in 0..self.all.len() {
-            let Some(known) = by_label.get_mut(&folded(&self.all[at].heading.label)).and_then(Vec::pop) else {
-                continue;
-            };
-            // A column of ones and zeros may turn out to hold counts.
+            let label = &self.all[at].heading.label;
+            let Some(alike) = by_label.get_mut(&folded(label)) else { continue };
+            // `ID` and `id` may both be there, in any order.
+            let exact = alike.iter().rposition(|known| known.label == *label);
+            let Some(known) = exact.map(|at| alike.remove(at)).or_else(|| alike.pop()) else { continue };
             let is_outgrown = known.field == Field::Availability && !self.values(at).suit(Field::Availability);
             if !known.is_mapped && known.field != Field::Characteristic && !is_outgrown {
                 let column = &mut self.all[at];
