@@ -218,7 +218,9 @@ impl<'a> Columns<'a> {
             skus[..=unique.unwrap_or(0)].rotate_right(1);
         }
         for &at in &skus[1..] {
-            let is_spare_key = !self.all[at].is_doubtful
+            // Once a source has its keys, no other column becomes one.
+            let is_spare_key = self.all[skus[0]].is_open()
+                && !self.all[at].is_doubtful
                 && !self.has(|field| field == Field::Id)
                 && self.all[at].rank > self.all[skus[0]].rank;
             if self.all[at].is_open() {
