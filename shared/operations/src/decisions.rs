@@ -62,7 +62,7 @@ impl Operations {
             if run.status != RunStatus::Held {
                 return Err(cannot("reject", &run, "only a held run can be rejected"));
             }
-            let mut head = Head::load(self.backend(), &self.source_of(&run)?)?;
+            let mut head = Head::of(self.backend(), &run.tenant, &run.source)?;
             head.record.held.retain(|(_, held)| *held != id);
             run.record.status = RunStatus::Rejected;
             run.record.reasons.push(Reason::new("rejected_by_operator", reason.trim()));

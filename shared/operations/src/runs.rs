@@ -11,7 +11,7 @@ use offerline_ports::Result as PortResult;
 use offerline_records::lines::{self, HeldPrice, RejectedRow};
 use offerline_records::observation::Observation;
 use offerline_records::sorted::Layers;
-use offerline_records::{Counts, Head, Payload, Rows, Run, RunKind, RunStatus, Source, Stored, blob_names, get, query};
+use offerline_records::{Counts, Head, Payload, Rows, Run, RunKind, RunStatus, Stored, blob_names, get, query};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -121,7 +121,7 @@ impl Operations {
 
     /// What the run changed, or would change, in the order of SKUs.
     pub fn changes(&self, run: &Run) -> Result<impl Iterator<Item = PortResult<Observation>> + use<>> {
-        let head = Head::load(self.backend(), &Source::load(self.backend(), &run.tenant, &run.source)?)?;
+        let head = Head::of(self.backend(), &run.tenant, &run.source)?;
         let segment = run.outcome.staged.as_ref().and_then(|staged| staged.changes.clone());
         Ok(observations(&head, Layers(segment.into_iter().collect()).every(self.backend(), b"")?, Vec::new()))
     }

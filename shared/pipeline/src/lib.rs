@@ -26,6 +26,9 @@ pub use inbox::SweepReport;
 pub use parse::cannot_correct;
 pub use preview::Preview;
 
+/// How many entries pass between two reports of progress.
+const PROGRESS_STEP: u64 = 4096;
+
 /// Hears how long work is getting on.
 pub trait Progress: Send + Sync {
     fn start(&self, activity: &'static str, total: u64);

@@ -36,7 +36,7 @@ impl Pipeline {
         let pipeline = Self { backend: Backend { data, ..self.backend.clone() }, progress: self.progress.clone() };
         let source = Source::load(&self.backend, &tenant.id, source)?;
         let mut head = Head::load(&self.backend, &source)?.record;
-        let ticket = head.take_ticket(self.backend.clock.now().as_second().max(head.last_ticket.second));
+        let ticket = head.take_ticket(None, self.backend.clock.now());
         let mut run = runs::new(&self.backend, &source, RunKind::Delivery, ticket);
 
         let received = pipeline.receive_all(tenant, files)?;
@@ -46,9 +46,8 @@ impl Pipeline {
         }
         run.files = received.into_iter().map(|file| file.payload).collect();
         // A preview of the very file that is applied should still show how it is read.
-        let is_latest = |examined: &Examined| matches!(examined, Examined::Duplicate(_));
         let mut examined = pipeline.examine(&source, &head, &run)?;
-        let is_duplicate = is_latest(&examined);
+        let is_duplicate = matches!(examined, Examined::Duplicate(_));
         if is_duplicate {
             head.applied.latest.iter_mut().for_each(|latest| latest.settings = None);
             examined = pipeline.examine(&source, &head, &run)?;

@@ -9,14 +9,13 @@ use offerline_records::flat::ObservationRows;
 use offerline_records::parquet::ParquetWriter;
 use offerline_records::slot::{changes_of, fingerprint_of};
 use offerline_records::sorted::{Cursor, Keep, Layers, Segment};
-use offerline_records::{Head, Run, RunStatus, Source, Task, blob_names};
+use offerline_records::{Head, Run, RunStatus, Task, blob_names};
 
-use crate::Pipeline;
 use crate::parse::staged_of;
+use crate::{PROGRESS_STEP, Pipeline};
 
 /// How long a merged-away segment stays, for readers that started before the merge.
 const DISCARD_AFTER: Duration = Duration::from_secs(6 * 3600);
-const PROGRESS_STEP: u64 = 4096;
 
 impl Pipeline {
     pub(crate) fn publish(&self, run: &Run, pass: u32, keep: Option<&str>) -> Result<Next> {
@@ -34,7 +33,7 @@ impl Pipeline {
     }
 
     fn write_history(&self, run: &Run, changes: &Segment) -> Result<()> {
-        let supplier = self.head(&run.tenant, &run.source)?.record.supplier;
+        let supplier = Head::of(&self.backend, &run.tenant, &run.source)?.record.supplier;
         let blob = self.backend.data.create(&blob_names::history(&run.tenant, &run.source, run.received_at, run.id))?;
         let mut rows = ObservationRows::default();
         let mut file = ParquetWriter::new(blob, &rows.columns())?;
@@ -51,10 +50,6 @@ impl Pipeline {
         file.finish()?.commit().map(drop)
     }
 
-    fn head(&self, tenant: &TenantId, source: &SourceId) -> Result<offerline_records::Stored<Head>> {
-        Head::load(&self.backend, &Source::load(&self.backend, tenant, source)?)
-    }
-
     pub(crate) fn merge_layers(&self, tenant: &TenantId, source: &SourceId, jobs: Jobs<'_>) -> Result<Next> {
         type Part = fn(&mut Head) -> &mut Layers;
         let parts: [(Part, Keep); 2] = [
@@ -62,12 +57,14 @@ impl Pipeline {
             (|head| &mut head.history, Keep::Every(|slot| Ok(!changes_of(slot)?.is_empty()))),
         ];
         for (layers_of, keep) in parts {
-            let Some(due) = layers_of(&mut self.head(tenant, source)?.record).due_for_merge() else { continue };
+            let Some(due) = layers_of(&mut Head::of(&self.backend, tenant, source)?.record).due_for_merge() else {
+                continue;
+            };
             let blob = blob_names::merged_offers(tenant, source, self.backend.new_id());
             let merged = due.merge_into(&self.backend, blob, keep)?;
             // Runs go on committing meanwhile, so only this last swap is repeated after a conflict.
             jobs.transact(|outbox| {
-                let mut head = self.head(tenant, source)?;
+                let mut head = Head::of(&self.backend, tenant, source)?;
                 let unused = swap_in(layers_of(&mut head.record), &due, merged.as_ref());
                 outbox.save(&head);
                 self.discard_later(tenant, unused, outbox);

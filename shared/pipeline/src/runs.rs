@@ -36,9 +36,7 @@ pub fn open(
     outbox: &mut Outbox<'_>,
 ) -> Result<Stored<Run>> {
     let mut head = Head::load(backend, source)?;
-    // A clock that was set back must not make a delivery that is handed in now look older than earlier ones.
-    let now = backend.clock.now().as_second().max(head.last_ticket.second);
-    let ticket = head.record.take_ticket(arrived.map_or(now, Timestamp::as_second));
+    let ticket = head.record.take_ticket(arrived, backend.clock.now());
     outbox.save(&head);
     Ok(Stored::absent(new(backend, source, kind, ticket)))
 }

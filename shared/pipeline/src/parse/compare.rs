@@ -15,8 +15,7 @@ use super::changes::{ChangeWriter, Revision, Standing};
 use super::collector::{Collector, Statement};
 use super::price_guard::PriceGuard;
 use super::statements::{Folded, Statements};
-
-const PROGRESS_STEP: u64 = 4096;
+use crate::PROGRESS_STEP;
 
 pub struct Comparison<'a> {
     context: Context<'a>,

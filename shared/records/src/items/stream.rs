@@ -100,6 +100,11 @@ impl Head {
         Ok(head)
     }
 
+    /// For a caller that has no other use for the source's settings.
+    pub fn of(backend: &Backend, tenant: &TenantId, source: &SourceId) -> Result<Stored<Self>> {
+        Self::load(backend, &Source::load(backend, tenant, source)?)
+    }
+
     /// In the order of their sources' names.
     pub fn all(backend: &Backend, tenant: &TenantId) -> Result<Vec<Self>> {
         Ok(query(backend, &Query::all(partition(tenant, "heads")))?.into_iter().map(|it| it.record).collect())
@@ -125,7 +130,10 @@ impl Head {
         newer_full.or(latest.into_iter().chain(self.applied.full).find(is_a_replay)).map(|(_, id)| id)
     }
 
-    pub fn take_ticket(&mut self, second: i64) -> Ticket {
+    /// `arrived` is when the delivery came, if that was before now.
+    pub fn take_ticket(&mut self, arrived: Option<Timestamp>, now: Timestamp) -> Ticket {
+        // A clock that was set back must not make a delivery that is handed in now look older than earlier ones.
+        let second = arrived.map_or(now.as_second().max(self.last_ticket.second), Timestamp::as_second);
         let number = self.last_ticket.number + 1;
         self.last_ticket = Ticket { second: second.max(self.last_ticket.second), number };
         Ticket { second, number }
