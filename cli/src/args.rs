@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use offerline_domain::{SourceId, SupplierId, TenantId, Text};
+use offerline_domain::{CustomerId, SourceId, SupplierId, TenantId, Text};
 
 /// Takes in suppliers' price and stock feeds, records what changed, and links offers to products.
 #[derive(Parser)]
@@ -16,6 +16,9 @@ pub struct Cli {
     /// Whose data to work on
     #[arg(long, global = true, env = "OFFERLINE_TENANT", default_value_t, value_name = "NAME")]
     pub tenant: TenantId,
+    /// See prices as this customer does, through its own supplier credentials
+    #[arg(long, global = true, value_name = "NAME")]
+    pub customer: Option<CustomerId>,
     /// Print JSON in place of tables
     #[arg(long, global = true)]
     pub json: bool,
@@ -52,19 +55,12 @@ pub enum Command {
         #[arg(long, value_name = "NAME")]
         supplier: Option<SupplierId>,
     },
-    /// Show one product's offers across suppliers
-    Compare {
-        /// A SKU, a GTIN or a product id. Without it, products that several suppliers offer
-        product: Option<String>,
-        /// Whose SKU it is
-        #[arg(long, value_name = "NAME", requires = "product")]
-        supplier: Option<SupplierId>,
-        /// Also look the text up as this brand's part number
-        #[arg(long, value_name = "NAME", requires = "product")]
-        brand: Option<String>,
-        #[command(flatten)]
-        limit: Limit,
-    },
+    #[command(flatten)]
+    Buying(crate::buying::Command),
+    #[command(flatten)]
+    Products(crate::products::Command),
+    #[command(flatten)]
+    Sales(crate::sales::Command),
     /// Write offers or their history as JSON Lines, CSV or Parquet
     Export {
         what: ExportKind,

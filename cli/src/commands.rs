@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::ValueEnum;
-use offerline_operations::{Exported, Format, Operations, Wanted, Work};
+use offerline_operations::{Exported, Format, Operations, Work};
 use offerline_pipeline::Pipeline;
 use offerline_ports::Backend;
 use serde::Serialize;
@@ -31,7 +31,7 @@ pub fn run(cli: Cli, backend: Backend) -> Result<ExitCode> {
     let session = || -> Result<Session> {
         let operations = Operations::new(Pipeline { backend: backend.clone(), progress: bar.clone() }, &cli.tenant)?;
         Ok(Session {
-            operations,
+            operations: Operations { customer: cli.customer.clone(), ..operations },
             work: Work { here: cli.stack.is_none(), matching: true },
             bar: bar.clone(),
             json: cli.json,
@@ -44,11 +44,9 @@ pub fn run(cli: Cli, backend: Backend) -> Result<ExitCode> {
         Command::History { sku, supplier } => {
             print(cli.json, &session()?.operations.history(&sku, supplier.as_ref())?[..], render::history)?;
         }
-        Command::Compare { product, supplier, brand, limit } => {
-            let named = |text| Wanted::Named { text, supplier: supplier.as_ref(), brand: brand.as_deref() };
-            let wanted = product.as_deref().map_or(Wanted::Contested(limit.limit), named);
-            print(cli.json, &session()?.operations.compare(wanted)?[..], render::comparisons)?;
-        }
+        Command::Buying(command) => return command.run(&session()?),
+        Command::Products(command) => return command.run(&session()?),
+        Command::Sales(command) => return command.run(&session()?),
         Command::Export { what: ExportKind::Offers, source, output } => {
             session()?.export(Exported::Offers(source.as_ref()), &output)?;
         }
@@ -116,7 +114,7 @@ impl Session {
 }
 
 /// A failed export leaves the file as it was. A device or a pipe is written directly.
-fn write_file(path: &Path, write: impl FnOnce(&File) -> Result<()>) -> Result<()> {
+pub fn write_file(path: &Path, write: impl FnOnce(&File) -> Result<()>) -> Result<()> {
     let cannot_write = || format!("cannot write {}", path.display());
     if fs::symlink_metadata(path).is_ok_and(|existing| !existing.is_file()) {
         return write(&File::create(path).with_context(cannot_write)?);

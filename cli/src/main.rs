@@ -1,10 +1,13 @@
 //! The `offerline` command.
 
 mod args;
+mod buying;
 mod commands;
+mod products;
 mod progress;
 mod render;
 mod runs;
+mod sales;
 mod serve;
 
 use std::io;
@@ -62,6 +65,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         (None, Command::Ingest { .. } | Command::Apply { .. } | Command::Serve { .. }) => {
             offerline_local::open(&cli.data)?
         }
+        (None, Command::Buying(command)) if command.creates_data() => offerline_local::open(&cli.data)?,
         (None, _) if offerline_local::exists(&cli.data) => offerline_local::open(&cli.data)?,
         (None, Command::Preview(_)) => {
             stand_in = tempfile::tempdir()?;

@@ -1,5 +1,6 @@
 //! The product from end to end on the local backend, in one binary to keep linking short.
 
+mod buying;
 mod catalogues;
 mod changes;
 mod configuration;
@@ -8,9 +9,12 @@ mod exports;
 mod guards;
 mod inbox;
 mod matching;
+mod sales;
 mod simulation;
+mod suppliers;
 #[path = "../support/mod.rs"]
 mod support;
+mod transports;
 
 use serde_json::Value;
 use support::{Offerline, line, lines};

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use offerline_records::observation::Figures;
 
 pub use admin::{applied, audit, jobs, sources, sweeps};
-pub use offers::{comparisons, history};
+pub use offers::history;
 pub use runs::{preview, run_in_full, run_summary, runs};
 
 /// Suppliers' text must not be able to move the cursor or recolour the terminal.
@@ -20,7 +20,11 @@ pub fn printable(text: &str) -> String {
 }
 
 /// A heading that starts with `>` is that of a column of numbers. Columns with nothing in them are left out.
-fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>, if_none: &str) -> String {
+pub fn table<const N: usize>(
+    headings: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+    if_none: &str,
+) -> String {
     let rows: Vec<[String; N]> = rows.into_iter().collect();
     if rows.is_empty() {
         return if_none.into();
@@ -43,15 +47,15 @@ fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [St
     table.trim_fmt() + "\n"
 }
 
-fn or_blank(value: Option<impl Display>) -> String {
+pub fn or_blank(value: Option<impl Display>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
-fn time(at: Timestamp) -> String {
+pub fn time(at: Timestamp) -> String {
     at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %R").to_string()
 }
 
-fn price(figures: &Figures) -> String {
+pub fn price(figures: &Figures) -> String {
     let Some(amount) = figures.price else {
         return if figures.on_request { "on request".into() } else { String::new() };
     };
@@ -59,7 +63,7 @@ fn price(figures: &Figures) -> String {
     format!("{amount}{currency}{}", or_blank(figures.price_per.map(|per| format!(" per {per}"))))
 }
 
-fn stock(figures: &Figures) -> String {
+pub fn stock(figures: &Figures) -> String {
     let availability = figures.in_stock.map(|is_in| if is_in { "in stock" } else { "out of stock" });
     figures.stock.map_or_else(|| or_blank(availability), |count| count.to_string())
 }

@@ -25,7 +25,7 @@ fn is_valid_name(name: &str) -> bool {
 }
 
 macro_rules! name_type {
-    ($(#[$doc:meta])* $name:ident, $what:literal) => {
+    ($(#[$doc:meta])* $name:ident, $what:literal, $is_valid:expr) => {
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         #[serde(try_from = "Text")]
@@ -41,7 +41,7 @@ macro_rules! name_type {
             type Error = InvalidName;
 
             fn try_from(name: Text) -> Result<Self, InvalidName> {
-                if is_valid_name(&name) { Ok(Self(name)) } else { Err(InvalidName { what: $what, name: name.into() }) }
+                if $is_valid(&name) { Ok(Self(name)) } else { Err(InvalidName { what: $what, name: name.into() }) }
             }
         }
 
@@ -63,13 +63,43 @@ macro_rules! name_type {
 
 name_type!(
     /// A company that uses Offerline. Nothing stored is shared between tenants.
-    TenantId, "tenant"
+    TenantId, "tenant", is_valid_name
 );
 name_type!(
     /// A configured way in: one supplier's price file, or its stock file.
-    SourceId, "source"
+    ///
+    /// What a source fetches through a credential is a stream of its own, named `source@credential`.
+    SourceId, "source", |name: &str| name.splitn(2, '@').all(is_valid_name)
 );
-name_type!(SupplierId, "supplier");
+name_type!(SupplierId, "supplier", is_valid_name);
+name_type!(
+    /// An account at a supplier. Its secret is kept apart from all other data.
+    CredentialId, "credential", is_valid_name
+);
+name_type!(
+    /// A buyer who has supplier credentials of its own. Prices seen through them stay that customer's.
+    CustomerId, "customer", is_valid_name
+);
+
+impl SourceId {
+    /// The source that a stream belongs to.
+    pub fn base(&self) -> Self {
+        Self(self.0.split('@').next().unwrap_or_default().into())
+    }
+
+    pub fn credential(&self) -> Option<CredentialId> {
+        self.0.split_once('@').map(|(_, credential)| CredentialId(credential.into()))
+    }
+
+    pub fn through(&self, credential: Option<&CredentialId>) -> Self {
+        credential.map_or_else(|| self.base(), |credential| Self(format!("{}@{credential}", self.base()).into()))
+    }
+
+    /// Whether this stream is `wanted`, or one of that source's streams.
+    pub fn is_part_of(&self, wanted: &Self) -> bool {
+        self == wanted || self.0.strip_prefix(wanted.as_str()).is_some_and(|rest| rest.starts_with('@'))
+    }
+}
 
 impl Default for TenantId {
     /// The tenant that exists without configuration.
@@ -80,7 +110,7 @@ impl Default for TenantId {
 
 impl From<SourceId> for SupplierId {
     fn from(source: SourceId) -> Self {
-        Self(source.0)
+        Self(source.base().0)
     }
 }
 
@@ -109,6 +139,10 @@ macro_rules! uuid_type {
 uuid_type!(
     /// One delivery to a stream. A UUIDv7, so ids sort by time.
     RunId
+);
+uuid_type!(
+    /// One request to a supplier for its catalogue, its changes or some SKUs. It sorts by time.
+    FetchId
 );
 uuid_type!(
     /// One archived file.

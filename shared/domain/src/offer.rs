@@ -6,7 +6,7 @@ use crate::{Description, Fields, Forecast, Number, Price, StockLevel, Text};
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct OfferKey {
     pub sku: Text,
-    /// On a marketplace, each seller of one SKU has an offer of its own.
+    /// On a marketplace, each seller of one SKU has an offer of its own: `seller`, or `seller#offer` if it has several.
     pub seller: Option<Text>,
 }
 
@@ -16,6 +16,10 @@ impl OfferKey {
 
     pub fn new(sku: impl Into<Text>) -> Self {
         Self { sku: sku.into(), seller: None }
+    }
+
+    pub fn seller_id(&self) -> Option<&str> {
+        self.seller.as_deref().and_then(|seller| seller.split('#').next())
     }
 }
 

@@ -5,6 +5,9 @@ use std::collections::BTreeMap;
 use bytesize::ByteSize;
 use offerline_domain::{SourceId, TenantId};
 use offerline_ports::{Backend, Condition};
+use offerline_records::buying::BuyingSettings;
+use offerline_records::network::NetworkSettings;
+use offerline_records::products::MatchingSettings;
 use offerline_records::{
     Actor, AuditEntry, Head, Record, Source, SourceSettings, Tenant, TenantSettings, Transaction, get,
 };
@@ -25,6 +28,12 @@ struct File {
 struct TenantTable {
     active: Option<bool>,
     max_file_size: Option<ByteSize>,
+    #[serde(default)]
+    matching: MatchingSettings,
+    #[serde(default)]
+    buying: BuyingSettings,
+    #[serde(default)]
+    network: NetworkSettings,
     #[serde(default)]
     sources: BTreeMap<Spanned<SourceId>, SourceSettings>,
 }
@@ -62,6 +71,9 @@ pub fn apply(backend: &Backend, file_name: &str, text: &str) -> Result<Vec<Appli
         let settings = TenantSettings {
             active: table.active.unwrap_or(defaults.active),
             max_file_bytes: table.max_file_size.map_or(defaults.max_file_bytes, |size| size.as_u64()),
+            matching: table.matching,
+            buying: table.buying,
+            network: table.network,
         };
         tenants.push((Tenant { id, settings }, sources));
     }

@@ -52,7 +52,8 @@ impl Operations {
         source: Option<&SourceId>,
         mut each: impl FnMut(&Head, Entry<'_>) -> Result<()>,
     ) -> Result<()> {
-        for head in self.heads(source)?.iter().filter(|head| source.is_none_or(|wanted| head.source == *wanted)) {
+        for head in self.heads(source)?.iter().filter(|head| source.is_none_or(|wanted| head.source.is_part_of(wanted)))
+        {
             let mut entries = head.history.every(self.backend(), b"")?;
             while let Some(entry) = entries.entry() {
                 each(head, entry)?;

@@ -1,25 +1,27 @@
 //! All that a person or a caller can ask for. Interfaces are thin over this and hold no rules of their own.
 
-mod compare;
+pub mod buying;
 mod config;
 mod decisions;
 mod export;
 mod history;
 mod jobs;
+pub mod network;
 mod offers;
+pub mod products;
 mod runs;
+pub mod sales;
 mod sources;
 mod waiting;
 
-use offerline_domain::TenantId;
+use offerline_domain::{CustomerId, TenantId};
 use offerline_pipeline::Pipeline;
 use offerline_ports::Backend;
 use offerline_records::{Actor, AuditEntry, Tenant, query};
 
-pub use compare::{Comparison, Quote, Wanted};
 pub use config::{Applied, apply};
 pub use export::{Exported, Format};
-pub use offers::{MatchView, OfferView};
+pub use offers::OfferView;
 pub use runs::{LocatedRow, RunReport};
 pub use sources::SourceView;
 pub use waiting::Work;
@@ -61,13 +63,15 @@ impl Error {
 pub struct Operations {
     pub pipeline: Pipeline,
     pub tenant: Tenant,
+    /// Whose own prices the caller sees, in place of the catalogue's.
+    pub customer: Option<CustomerId>,
 }
 
 impl Operations {
     pub fn new(pipeline: Pipeline, tenant: &TenantId) -> Result<Self> {
         let unknown =
             || Error::NotFound(format!("there is no tenant `{tenant}`: add it to offerline.toml and apply that"));
-        Ok(Self { tenant: Tenant::find(&pipeline.backend, tenant)?.ok_or_else(unknown)?, pipeline })
+        Ok(Self { tenant: Tenant::find(&pipeline.backend, tenant)?.ok_or_else(unknown)?, pipeline, customer: None })
     }
 
     fn backend(&self) -> &Backend {

@@ -2,27 +2,20 @@
 
 use jiff::Timestamp;
 use offerline_domain::{
-    Description, Fields, Offer, OfferKey, OfferStatus, ProductId, SourceId, StockLevel, SupplierId, Terms, Text,
+    Description, Fields, Media, Offer, OfferKey, OfferStatus, ProductId, SourceId, StockLevel, SupplierId, Terms,
 };
+use offerline_records::Head;
 use offerline_records::observation::Figures;
-use offerline_records::products::{Link, LinkStatus, OfferRef};
+use offerline_records::products::OfferRef;
 use offerline_records::slot::{Slot, decode_key, utc_day};
-use offerline_records::sorted::{Cursor, Lookup, Merge};
-use offerline_records::{Head, Matcher, decode};
+use offerline_records::sorted::{Cursor, Merge};
 use serde::Serialize;
 
+use crate::products::{MatchView, ProductIndex};
 use crate::{Operations, Result};
 
 /// What a source that no longer lists an offer has no say in, while another still lists it.
 const LISTED_ONLY: Fields = Fields::PRICES.union(Fields::STOCK).union(Fields::FORECAST).union(Fields::DELIVERY);
-
-#[derive(Clone, Debug, Serialize)]
-pub struct MatchView {
-    pub status: LinkStatus,
-    pub candidate: Option<ProductId>,
-    pub score: f32,
-    pub reasons: Vec<Text>,
-}
 
 #[derive(Clone, Debug, Serialize)]
 pub struct OfferView {
@@ -52,7 +45,7 @@ impl Operations {
         let mut heads = self.heads(source)?;
         heads.sort_by(|a, b| a.supplier.cmp(&b.supplier));
         let mut links = self.product_index()?;
-        let is_wanted = |id: &SourceId| source.is_none_or(|wanted| wanted == id);
+        let is_wanted = |id: &SourceId| source.is_none_or(|wanted| id.is_part_of(wanted));
         for heads in heads.chunk_by(|a, b| a.supplier == b.supplier) {
             if heads.iter().any(|head| is_wanted(&head.source)) {
                 let heads: Vec<&Head> = heads.iter().collect();
@@ -64,16 +57,12 @@ impl Operations {
         Ok(())
     }
 
-    pub(crate) fn product_index(&self) -> Result<Lookup> {
-        Ok(Lookup::new(Matcher::load(self.backend(), &self.tenant.id)?.index.open(self.backend())?))
-    }
-
     /// The offers whose keys start with `prefix`, from the heads of one supplier.
     pub(crate) fn read_offers(
         &self,
         heads: &[&Head],
         prefix: &[u8],
-        links: &mut Lookup,
+        links: &mut ProductIndex,
         each: &mut dyn FnMut(OfferView) -> Result<()>,
     ) -> Result<()> {
         let streams = heads.iter().map(|head| head.baseline.newest(self.backend(), prefix));
@@ -87,10 +76,7 @@ impl Operations {
             }
             let mut offer = merge(decode_key(&key)?, &mut slots, now);
             let offer_ref = OfferRef { supplier: offer.supplier.clone(), sku: offer.key.sku.clone() };
-            if let Some((_, link)) = links.find(&offer_ref.link_key())? {
-                let Link { product, status, candidate, score, reasons, .. } = decode(link)?;
-                (offer.product, offer.link) = (Some(product), Some(MatchView { status, candidate, score, reasons }));
-            }
+            (offer.product, offer.link) = links.link(&offer_ref)?.unzip();
             each(offer)?;
         }
         Ok(())
@@ -111,16 +97,25 @@ fn merge(key: OfferKey, slots: &mut Vec<(&Head, Slot)>, now: Timestamp) -> Offer
     sources.sort();
 
     let (mut merged, mut price_source, mut price_confirmed_at) = (Offer::default(), None, None);
+    let mut has_customer_price = false;
     for (head, Slot { header, mut offer }) in slots.drain(..) {
         let mut fields = offer.filled();
         if status == OfferStatus::Active && header.lifecycle.status != status {
             fields -= LISTED_ONLY;
         }
+        // What a customer pays is what its own account says, however lately the catalogue has spoken.
+        if has_customer_price && head.customer.is_none() {
+            fields -= Fields::PRICES;
+        }
         if fields.contains(Fields::PRICES) {
+            has_customer_price = head.customer.is_some() && header.lifecycle.status == OfferStatus::Active;
             price_source = Some(head.source.clone());
             price_confirmed_at = Timestamp::from_second(head.confirmed_second(&header)).ok();
         }
         merged.swap(&mut offer, fields);
+        if fields.contains(Fields::MEDIA) {
+            keep_both_kinds(&mut merged.description.media, offer.description.media);
+        }
         if fields.contains(Fields::STOCK) {
             keep_other_warehouses(&mut merged.terms.stock, offer.terms.stock);
         }
@@ -165,4 +160,12 @@ fn keep_other_warehouses(newer: &mut Vec<StockLevel>, mut older: Vec<StockLevel>
         older.retain(|old| newer.iter().all(|new| new.warehouse != old.warehouse));
         newer.append(&mut older);
     }
+}
+
+/// One account may see pictures with a watermark and another without. Both are kept, the clean ones first.
+fn keep_both_kinds(newer: &mut Vec<Media>, mut older: Vec<Media>) {
+    older.retain(|old| newer.iter().all(|new| (new.kind, new.watermarked) != (old.kind, old.watermarked)));
+    older.retain(|old| newer.iter().any(|new| new.kind == old.kind && new.url != old.url));
+    newer.append(&mut older);
+    newer.sort_by_key(|media| media.watermarked);
 }

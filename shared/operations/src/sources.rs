@@ -55,10 +55,10 @@ impl Operations {
         sources.values().map(view).collect()
     }
 
-    /// The tenant's heads, after checking that `source` is one of its sources.
+    /// The heads that the caller may see, after checking that `source` is one of its sources.
     pub(crate) fn heads(&self, source: Option<&SourceId>) -> Result<Vec<Head>> {
-        let heads = Head::all(self.backend(), &self.tenant.id)?;
-        if let Some(source) = source.filter(|source| heads.iter().all(|head| head.source != **source))
+        let heads = Head::visible_to(self.backend(), &self.tenant.id, self.customer.as_ref())?;
+        if let Some(source) = source.filter(|source| heads.iter().all(|head| !head.source.is_part_of(source)))
             && Source::configured(self.backend(), &self.tenant.id)?.iter().all(|known| known.id != *source)
         {
             return Err(Error::NotFound(format!("there is no source `{source}`")));

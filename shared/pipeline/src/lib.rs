@@ -7,12 +7,14 @@
 
 mod archive;
 mod inbox;
-mod matcher;
+pub mod matcher;
+pub mod network;
 mod observe;
 mod parse;
 mod preview;
 mod publish;
 pub mod runs;
+mod sales;
 mod siblings;
 
 use std::sync::Arc;
@@ -99,6 +101,8 @@ impl Pipeline {
             Task::Publish { run: id, pass, keep } => self.publish(&run(*id)?.record, *pass, keep.as_deref()),
             Task::MergeLayers { source } => self.merge_layers(&job.tenant, source, outbox.jobs()),
             Task::Match { entry } => self.match_offers(job, *entry, outbox),
+            Task::Network(task) => self.work_on_network(job, task, outbox),
+            Task::Sales(task) => self.work_on_sales(job, task, outbox),
             Task::Discard { blobs } => self.discard(blobs),
             Task::Unreadable { .. } => Err(Error::Invalid("an unreadable message cannot be run".into())),
         }

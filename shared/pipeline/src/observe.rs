@@ -96,7 +96,7 @@ impl Pipeline {
         outbox.save(&log);
         outbox.put(&entry, Condition::Absent);
         outbox.enqueue(&run.tenant, runs::match_job_id(entry.number), Task::Match { entry: entry.number });
-        Ok(())
+        self.follow_with_network(run, &entry, outbox)
     }
 
     fn make_latest(&self, run: &mut Run, staged: &Staged, head: &mut Head, outbox: &mut Outbox<'_>) -> Result<()> {

@@ -10,7 +10,7 @@ pub struct Siblings(Vec<Lookup>);
 
 impl Siblings {
     pub fn open(backend: &Backend, tenant: &TenantId, supplier: &SupplierId, except: &SourceId) -> Result<Self> {
-        let mut heads = Head::all(backend, tenant)?;
+        let mut heads = Head::visible_to(backend, tenant, None)?;
         heads.retain(|head| head.supplier == *supplier && head.source != *except && !head.baseline.0.is_empty());
         Ok(Self(heads.iter().map(|head| head.baseline.open(backend).map(Lookup::new)).collect::<Result<_>>()?))
     }

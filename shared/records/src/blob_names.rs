@@ -27,6 +27,10 @@ pub fn held_prices(attempt_folder: &str) -> String {
     format!("{attempt_folder}held-prices.jsonl")
 }
 
+pub fn sellers(attempt_folder: &str) -> String {
+    format!("{attempt_folder}sellers.jsonl")
+}
+
 /// A merge of a source's layers.
 pub fn merged_offers(tenant: &TenantId, source: &SourceId, unique: Uuid) -> String {
     format!("{tenant}/offers/{source}/{unique}.seg")

@@ -1,12 +1,15 @@
 //! What Offerline stores: table items, blob names and blob formats.
 
 pub mod blob_names;
+pub mod buying;
 pub mod flat;
 mod items;
 pub mod lines;
+pub mod network;
 pub mod observation;
 pub mod parquet;
 pub mod products;
+pub mod sales;
 pub mod slot;
 pub mod sorted;
 pub mod stored_offer;

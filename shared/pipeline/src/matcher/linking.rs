@@ -5,9 +5,10 @@ use std::collections::{HashMap, HashSet};
 use offerline_domain::{Fields, ProductId, Text};
 use offerline_matching::{Decision, Identity, Peer, decide};
 use offerline_ports::Result;
+use offerline_records::products::Matcher;
 use offerline_records::products::{Holder, Link, LinkStatus, MEMBER, OfferRef, holders_prefix, members_prefix};
 use offerline_records::sorted::{Cursor, Lookup, Segment, SegmentWriter, Sorter};
-use offerline_records::{Matcher, blob_names, decode, encode};
+use offerline_records::{blob_names, decode, encode};
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::Pipeline;

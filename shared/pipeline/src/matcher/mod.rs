@@ -8,10 +8,11 @@ use std::time::Duration;
 use offerline_domain::{Fields, SupplierId};
 use offerline_jobs::{Jobs, Next, Outbox};
 use offerline_ports::{Error, Result};
+use offerline_records::products::Matcher;
 use offerline_records::products::OfferRef;
 use offerline_records::slot::{Slot, changes_of, decode_key};
 use offerline_records::sorted::{Cursor, Entry, Keep, SegmentCursor};
-use offerline_records::{Job, LogEntry, Matcher, Task, blob_names};
+use offerline_records::{Job, LogEntry, Task, blob_names};
 
 use self::linking::{Claimed, Restated};
 use crate::Pipeline;

@@ -135,6 +135,8 @@ impl Context<'_> {
             roles: Vec::new(),
             digest: String::new(),
             settings: String::new(),
+            sellers: 0,
+            sales: None,
         };
         (written.counts, staged)
     }

@@ -7,22 +7,34 @@ use offerline_ports::{Backend, Key, Query, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Record, get, get_or, partition, query};
+use crate::buying::BuyingSettings;
+use crate::network::NetworkSettings;
+use crate::products::MatchingSettings;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TenantSettings {
     /// An inactive tenant's files stay in its inbox.
     pub active: bool,
     pub max_file_bytes: u64,
+    pub matching: MatchingSettings,
+    pub buying: BuyingSettings,
+    pub network: NetworkSettings,
 }
 
 impl Default for TenantSettings {
     fn default() -> Self {
-        Self { active: true, max_file_bytes: ByteSize::gib(4).as_u64() }
+        Self {
+            active: true,
+            max_file_bytes: ByteSize::gib(4).as_u64(),
+            matching: MatchingSettings::default(),
+            buying: BuyingSettings::default(),
+            network: NetworkSettings::default(),
+        }
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tenant {
     pub id: TenantId,
     #[serde(flatten)]
@@ -109,8 +121,9 @@ impl Source {
         Self { tenant: tenant.clone(), id: id.clone(), settings: SourceSettings::default() }
     }
 
+    /// A stream has the settings of its source.
     pub fn load(backend: &Backend, tenant: &TenantId, id: &SourceId) -> Result<Self> {
-        Ok(get_or(backend, Self::unconfigured(tenant, id))?.record)
+        Ok(Self { id: id.clone(), ..get_or(backend, Self::unconfigured(tenant, &id.base()))?.record })
     }
 
     pub fn configured(backend: &Backend, tenant: &TenantId) -> Result<Vec<Self>> {

@@ -6,6 +6,8 @@ use offerline_ports::{Key, Queue};
 use serde::{Deserialize, Serialize};
 
 use super::{Record, partition, sortable_time};
+use crate::network::NetworkTask;
+use crate::sales::SalesTask;
 
 /// Spreads the index of due times, which every job writes to, over this many partitions.
 pub const DUE_SHARDS: u64 = 4;
@@ -40,6 +42,8 @@ pub enum Task {
     Match {
         entry: u64,
     },
+    Network(NetworkTask),
+    Sales(SalesTask),
     /// Deletes segments that have been merged into others.
     Discard {
         blobs: Vec<String>,
@@ -58,7 +62,8 @@ impl Task {
             Self::Observe { .. } | Self::Publish { .. } | Self::MergeLayers { .. } | Self::Discard { .. } => {
                 Some(Queue::Observe)
             }
-            Self::Match { .. } => Some(Queue::Match),
+            Self::Sales(_) => Some(Queue::Observe),
+            Self::Match { .. } | Self::Network(_) => Some(Queue::Match),
             Self::Unreadable { .. } => None,
         }
     }

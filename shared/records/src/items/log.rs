@@ -4,7 +4,7 @@ use offerline_ports::{Backend, Key, Query, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Record, Stored, get_or, partition, query, sortable};
-use crate::sorted::{Layers, Segment};
+use crate::sorted::Segment;
 
 /// The length of a tenant's log. It is written with each entry, which keeps the log free of gaps.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,30 +48,5 @@ impl LogEntry {
 impl Record for LogEntry {
     fn key(&self) -> Key {
         Key::new(partition(&self.tenant, "log"), sortable(self.number))
-    }
-}
-
-/// A tenant's product index, and how far into the log it reaches.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Matcher {
-    pub tenant: TenantId,
-    pub entries_done: u64,
-    /// Of the entry after those.
-    pub rows_done: u64,
-    pub index: Layers,
-    /// The job that matches now. Its lease is the matcher's lease.
-    pub job: Option<String>,
-}
-
-impl Matcher {
-    pub fn load(backend: &Backend, tenant: &TenantId) -> Result<Stored<Self>> {
-        let index = Layers::default();
-        get_or(backend, Self { tenant: tenant.clone(), entries_done: 0, rows_done: 0, index, job: None })
-    }
-}
-
-impl Record for Matcher {
-    fn key(&self) -> Key {
-        Key::new(partition(&self.tenant, "state"), "matcher")
     }
 }

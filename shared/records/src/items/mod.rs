@@ -21,7 +21,7 @@ pub use audit::{Actor, AuditEntry};
 pub use config::{Source, SourceSettings, Tenant, TenantSettings};
 pub use inbox::{Claim, Reservation};
 pub use job::{DUE_SHARDS, Job, JobStatus, Task};
-pub use log::{LogEntry, LogHead, Matcher};
+pub use log::{LogEntry, LogHead};
 pub use run::{Counts, Outcome, Payload, Reason, Rows, Run, RunKind, RunStatus, Staged, Upload};
 pub use stream::{Applied, Head, KnownDigest, Latest, Ticket, Totals, Turn};
 
@@ -36,12 +36,12 @@ pub trait Record: Serialize + DeserializeOwned {
 }
 
 /// Every partition but the list of tenants starts with its tenant.
-fn partition(tenant: &TenantId, kind: impl Display) -> String {
+pub(crate) fn partition(tenant: &TenantId, kind: impl Display) -> String {
     format!("{tenant}#{kind}")
 }
 
 /// Sorts as the number does.
-fn sortable(number: u64) -> String {
+pub(crate) fn sortable(number: u64) -> String {
     format!("{number:020}")
 }
 

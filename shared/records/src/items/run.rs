@@ -8,6 +8,7 @@ use offerline_ports::{BlobInfo, Key, Query};
 use serde::{Deserialize, Serialize};
 
 use super::{Applied, Record, Ticket, Totals, Turn, partition};
+use crate::sales::StagedSales;
 use crate::sorted::Segment;
 
 /// An archived file.
@@ -138,6 +139,9 @@ pub struct Staged {
     pub roles: Vec<Option<String>>,
     pub digest: String,
     pub settings: String,
+    /// How many lines its list of sellers has.
+    pub sellers: u64,
+    pub sales: Option<StagedSales>,
 }
 
 /// What reading a run showed. It is replaced whenever the run is read again.

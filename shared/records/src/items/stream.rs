@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use offerline_domain::{RunId, SourceId, SupplierId, TenantId};
+use offerline_domain::{CustomerId, RunId, SourceId, SupplierId, TenantId};
 use offerline_formats::Layout;
 use offerline_ports::{Backend, Key, Query, Result};
 use serde::{Deserialize, Serialize};
@@ -53,6 +53,8 @@ pub struct Head {
     pub tenant: TenantId,
     pub source: SourceId,
     pub supplier: SupplierId,
+    /// Set if it is fetched through that customer's credential. Nobody else may see its prices.
+    pub customer: Option<CustomerId>,
     /// Counts commits. Merging layers does not move it, since that changes no value.
     pub sequence: u64,
     /// The highest second and number given out.
@@ -80,6 +82,7 @@ impl Head {
             tenant: source.tenant.clone(),
             source: source.id.clone(),
             supplier: source.supplier(),
+            customer: None,
             sequence: 0,
             last_ticket: Ticket::default(),
             baseline: Layers::default(),
@@ -108,6 +111,13 @@ impl Head {
     /// In the order of their sources' names.
     pub fn all(backend: &Backend, tenant: &TenantId) -> Result<Vec<Self>> {
         Ok(query(backend, &Query::all(partition(tenant, "heads")))?.into_iter().map(|it| it.record).collect())
+    }
+
+    /// The tenant's own streams, and that customer's.
+    pub fn visible_to(backend: &Backend, tenant: &TenantId, customer: Option<&CustomerId>) -> Result<Vec<Self>> {
+        let mut heads = Self::all(backend, tenant)?;
+        heads.retain(|head| head.customer.is_none() || head.customer.as_ref() == customer);
+        Ok(heads)
     }
 
     /// The second of the last delivery that vouched for a slot's values. A full feed and a duplicate do so without

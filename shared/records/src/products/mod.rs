@@ -6,11 +6,15 @@
 //! | `k`, exact key, offer | a [`Holder`]: the product that the key leads to, for as long as that offer states it |
 //! | `p`, product, offer | one byte: the offer belongs to the product |
 
+mod matcher;
+
 use offerline_domain::{Gtin, ProductId, SupplierId, Text};
 use offerline_ports::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::unreadable;
+
+pub use matcher::{Matcher, MatchingSettings};
 
 pub const MEMBER: &[u8] = &[1];
 

@@ -1,12 +1,10 @@
 //! One product's offers, across suppliers.
 
 use jiff::Timestamp;
-use offerline_domain::{Gtin, Number, OfferStatus, Price, PriceKind, ProductId, SupplierId, headline};
-use offerline_matching::Identity;
-use offerline_records::products::{Holder, Link, OfferRef, holders_prefix, members_prefix, split_member_key};
+use offerline_domain::{Number, OfferStatus, Price, PriceKind, ProductId, SupplierId, headline};
+use offerline_records::products::OfferRef;
 use offerline_records::slot::{sku_prefix, utc_day};
-use offerline_records::sorted::Lookup;
-use offerline_records::{Head, Source, decode};
+use offerline_records::{Head, Source};
 use serde::Serialize;
 
 use crate::sources::is_stale;
@@ -49,15 +47,15 @@ impl Operations {
     pub fn compare(&self, wanted: Wanted<'_>) -> Result<Vec<Comparison>> {
         let (heads, mut index) = (self.heads(None)?, self.product_index()?);
         let products = match wanted {
-            Wanted::Named { text, supplier, brand } => find(&mut index, &heads, text, supplier, brand)?,
-            Wanted::Contested(limit) => contested(&mut index, limit)?,
+            Wanted::Named { text, supplier, brand } => index.find(&heads, text, supplier, brand)?,
+            Wanted::Contested(limit) => index.contested(limit)?,
         };
         let sources = Source::configured(self.backend(), &self.tenant.id)?;
         let now = self.backend().clock.now();
         let mut comparisons = Vec::new();
         for product in products {
             let mut quotes = Vec::new();
-            for OfferRef { supplier, sku } in members(&mut index, product)? {
+            for OfferRef { supplier, sku } in index.members(product)? {
                 let heads: Vec<&Head> = heads.iter().filter(|head| head.supplier == supplier).collect();
                 self.read_offers(&heads, &sku_prefix(&sku), &mut index, &mut |offer| {
                     quotes.push(quote(offer, &sources, now));
@@ -73,58 +71,6 @@ impl Operations {
             _ => Ok(comparisons),
         }
     }
-}
-
-fn find(
-    index: &mut Lookup,
-    heads: &[Head],
-    text: &str,
-    supplier: Option<&SupplierId>,
-    brand: Option<&str>,
-) -> Result<Vec<ProductId>> {
-    let mut products: Vec<ProductId> = text.parse().into_iter().collect();
-    for head in heads.iter().filter(|head| supplier.is_none_or(|wanted| head.supplier == *wanted)) {
-        if let Some((_, link)) =
-            index.find(&OfferRef { supplier: head.supplier.clone(), sku: text.into() }.link_key())?
-        {
-            products.push(decode::<Link>(link)?.product);
-        }
-    }
-    let by_gtin = Gtin::parse(text).map(|gtin| holders_prefix(&gtin.to_be_bytes()));
-    let by_part = Identity::new(None, brand, Some(text)).part.map(|part| holders_prefix(part.as_bytes()));
-    for prefix in by_gtin.into_iter().chain(by_part) {
-        index.scan(&prefix, |entry| {
-            products.push(decode::<Holder>(entry.value)?.product);
-            Ok(true)
-        })?;
-    }
-    products.sort_unstable();
-    products.dedup();
-    Ok(products)
-}
-
-fn members(index: &mut Lookup, product: ProductId) -> Result<Vec<OfferRef>> {
-    let mut members = Vec::new();
-    index.scan(&members_prefix(product), |entry| {
-        members.push(split_member_key(entry.key)?.1);
-        Ok(true)
-    })?;
-    Ok(members)
-}
-
-fn contested(index: &mut Lookup, limit: usize) -> Result<Vec<ProductId>> {
-    let (mut products, mut previous) = (Vec::new(), None::<(ProductId, OfferRef)>);
-    index.scan(&members_prefix(ProductId::default())[..1], |entry| {
-        let (product, offer) = split_member_key(entry.key)?;
-        let has_rival =
-            previous.as_ref().is_some_and(|(same, rival)| *same == product && rival.supplier != offer.supplier);
-        if has_rival && products.last() != Some(&product) {
-            products.push(product);
-        }
-        previous = Some((product, offer));
-        Ok(products.len() < limit)
-    })?;
-    Ok(products)
 }
 
 fn price_of(offer: &OfferView, now: Timestamp) -> Option<&Price> {

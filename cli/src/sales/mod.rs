@@ -1,0 +1,17 @@
+//! Marketplace orders and sales.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+use crate::commands::Session;
+
+#[derive(Subcommand)]
+pub enum Command {}
+
+impl Command {
+    pub fn run(self, _: &Session) -> Result<ExitCode> {
+        match self {}
+    }
+}

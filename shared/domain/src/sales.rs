@@ -1,0 +1,1 @@
+//! Marketplace orders and sales.

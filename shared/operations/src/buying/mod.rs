@@ -1,0 +1,5 @@
+//! What a buyer does with linked offers.
+
+mod compare;
+
+pub use compare::{Comparison, Quote, Wanted};

@@ -1,0 +1,1 @@
+//! The supplier network, and what in it waits for a person.

@@ -1,0 +1,1 @@
+//! Comparing, quoting and the supplier network.

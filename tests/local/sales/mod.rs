@@ -1,0 +1,1 @@
+//! Wildberries orders and sales.

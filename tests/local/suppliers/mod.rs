@@ -1,0 +1,1 @@
+//! The bundled connectors, against mocks built from the suppliers' published contracts.

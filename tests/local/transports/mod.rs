@@ -1,0 +1,1 @@
+//! Files by HTTP, SFTP, FTP and IMAP, against real servers.
