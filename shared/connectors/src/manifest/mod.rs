@@ -1,5 +1,7 @@
 //! One HTTP engine for every supplier that a manifest can describe.
 
+pub mod status;
+
 use crate::{Built, Bundled, Settings};
 
 pub const BUNDLED: &[Bundled] = &[];
