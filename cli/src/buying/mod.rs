@@ -1,6 +1,8 @@
 //! The buyer's commands.
 
+mod network;
 mod render;
+mod review;
 
 use std::process::ExitCode;
 
@@ -8,6 +10,8 @@ use anyhow::Result;
 use clap::Subcommand;
 use offerline_domain::SupplierId;
 use offerline_operations::buying::Wanted;
+
+pub use review::ReviewCommand;
 
 use crate::args::Limit;
 use crate::commands::{Session, print};
@@ -27,6 +31,10 @@ pub enum Command {
         #[command(flatten)]
         limit: Limit,
     },
+    #[command(flatten)]
+    Network(network::Command),
+    #[command(flatten)]
+    Review(ReviewCommand),
 }
 
 impl Command {
@@ -36,7 +44,11 @@ impl Command {
     }
 
     pub fn run(self, session: &Session) -> Result<ExitCode> {
-        let Self::Compare { product, supplier, brand, limit } = self;
+        let (product, supplier, brand, limit) = match self {
+            Self::Compare { product, supplier, brand, limit } => (product, supplier, brand, limit),
+            Self::Network(command) => return command.run(session),
+            Self::Review(command) => return command.run(session),
+        };
         let named = |text| Wanted::Named { text, supplier: supplier.as_ref(), brand: brand.as_deref() };
         let wanted = product.as_deref().map_or(Wanted::Contested(limit.limit), named);
         print(session.json, &session.operations.compare(wanted)?[..], render::comparisons)?;

@@ -1,16 +1,21 @@
 //! Offers as users see them: the merge of a supplier's slots, with the product that each is linked to.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
 use jiff::Timestamp;
 use offerline_domain::{
     Description, Fields, Media, Offer, OfferKey, OfferStatus, ProductId, SourceId, StockLevel, SupplierId, Terms,
 };
+use offerline_ports::Backend;
 use offerline_records::Head;
 use offerline_records::observation::Figures;
 use offerline_records::products::OfferRef;
-use offerline_records::slot::{Slot, decode_key, utc_day};
-use offerline_records::sorted::{Cursor, Merge};
+use offerline_records::slot::{Slot, decode_key, sku_prefix, utc_day};
+use offerline_records::sorted::{Cursor, Lookup, Merge, SegmentCursor};
 use serde::Serialize;
 
+use crate::network::Trace;
 use crate::products::{MatchView, ProductIndex};
 use crate::{Operations, Result};
 
@@ -37,21 +42,86 @@ pub struct OfferView {
     /// The source of the prices, and its last delivery that stated them.
     pub price_source: Option<SourceId>,
     pub price_confirmed_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace: Option<Trace>,
+}
+
+/// Reads offers by SKU, without links or traces. Asking in sorted order reads each block at most once.
+pub(crate) struct OfferReader<'a> {
+    backend: &'a Backend,
+    heads: Vec<Head>,
+    /// By head. They hold only their segments' indexes.
+    opened: HashMap<usize, Vec<SegmentCursor>>,
+    /// The heads of the supplier that was last asked for. Only these hold blocks, which bounds memory.
+    reading: Vec<(usize, Lookup)>,
+}
+
+impl OfferReader<'_> {
+    pub fn heads(&self) -> &[Head] {
+        &self.heads
+    }
+
+    /// One for each seller.
+    pub fn offers(&mut self, OfferRef { supplier, sku }: &OfferRef) -> Result<Vec<OfferView>> {
+        if self.reading.first().is_none_or(|(head, _)| self.heads[*head].supplier != *supplier) {
+            self.turn_to(supplier)?;
+        }
+        let (prefix, mut found) = (sku_prefix(sku), Vec::new());
+        for (head, slots) in &mut self.reading {
+            slots.scan(&prefix, |entry| {
+                found.push((decode_key(entry.key)?, (&self.heads[*head], Slot::decode(entry.value)?.into_observed())));
+                Ok(true)
+            })?;
+        }
+        found.sort_by(|(a, _), (b, _)| a.cmp(b));
+        let (now, mut offers, mut slots) = (self.backend.clock.now(), Vec::new(), Vec::new());
+        let mut found = found.into_iter().peekable();
+        while let Some((key, slot)) = found.next() {
+            slots.push(slot);
+            if found.peek().is_none_or(|(next, _)| *next != key) {
+                offers.push(merge(key, &mut slots, now));
+            }
+        }
+        Ok(offers)
+    }
+
+    fn turn_to(&mut self, supplier: &SupplierId) -> Result<()> {
+        self.reading.clear();
+        for (number, head) in self.heads.iter().enumerate().filter(|(_, head)| head.supplier == *supplier) {
+            let layers = match self.opened.entry(number) {
+                Entry::Occupied(layers) => layers.into_mut(),
+                Entry::Vacant(place) => place.insert(head.baseline.open(self.backend)?),
+            };
+            self.reading.push((number, Lookup::new(layers.iter().map(SegmentCursor::fork).collect())));
+        }
+        Ok(())
+    }
 }
 
 impl Operations {
+    pub(crate) fn offer_reader(&self) -> Result<OfferReader<'_>> {
+        Ok(OfferReader {
+            backend: self.backend(),
+            heads: self.heads(None)?,
+            opened: HashMap::new(),
+            reading: Vec::new(),
+        })
+    }
+
     /// Every offer, by supplier and SKU. With a source, only those that it has listed.
     pub fn each_offer(&self, source: Option<&SourceId>, mut each: impl FnMut(OfferView) -> Result<()>) -> Result<()> {
         let mut heads = self.heads(source)?;
         heads.sort_by(|a, b| a.supplier.cmp(&b.supplier));
-        let mut links = self.product_index()?;
+        let (mut links, mut network) = (self.product_index()?, self.network_reader(&heads)?);
         let is_wanted = |id: &SourceId| source.is_none_or(|wanted| id.is_part_of(wanted));
         for heads in heads.chunk_by(|a, b| a.supplier == b.supplier) {
             if heads.iter().any(|head| is_wanted(&head.source)) {
                 let heads: Vec<&Head> = heads.iter().collect();
-                let mut each =
-                    |offer: OfferView| if offer.sources.iter().any(is_wanted) { each(offer) } else { Ok(()) };
-                self.read_offers(&heads, b"", &mut links, &mut each)?;
+                let parties = network.parties(&heads[0].supplier)?;
+                self.read_offers(&heads, b"", &mut links, &mut |mut offer| {
+                    offer.trace = Some(parties.trace(&offer));
+                    if offer.sources.iter().any(is_wanted) { each(offer) } else { Ok(()) }
+                })?;
             }
         }
         Ok(())
@@ -134,6 +204,7 @@ fn merge(key: OfferKey, slots: &mut Vec<(&Head, Slot)>, now: Timestamp) -> Offer
         changed_at,
         price_source,
         price_confirmed_at,
+        trace: None,
     }
 }
 

@@ -1,6 +1,10 @@
 //! The tenant's own terms of purchase.
 
+mod characteristics;
+
 use serde::{Deserialize, Serialize};
+
+pub use characteristics::{CharacteristicMap, CodeDecision};
 
 /// `[tenants.<name>.buying]` in `offerline.toml`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
