@@ -23,3 +23,4 @@ pub use field::Field;
 pub use layout::Layout;
 pub use mapping::{EncodingName, Mapping, Selection, Selector, Separator};
 pub use sink::{Place, Rejection, Sink};
+pub use tables::grid;

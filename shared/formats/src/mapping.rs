@@ -35,9 +35,16 @@ pub struct Mapping {
     pub ignore: Selection,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub columns: BTreeMap<Field, Selection>,
+    /// It lists articles, and needs no column of prices or stock.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub articles_only: bool,
 }
 
 impl Mapping {
+    pub(crate) fn needs_values(&self) -> bool {
+        self.columns.is_empty() && !self.articles_only
+    }
+
     /// Each column that is given a field, in the order written.
     pub(crate) fn named_columns(&self) -> impl Iterator<Item = (Field, &Selector)> {
         self.columns.iter().flat_map(|(field, selection)| selection.iter().map(|selector| (*field, selector)))

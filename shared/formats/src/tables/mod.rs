@@ -7,6 +7,7 @@ mod advice;
 mod cells;
 mod columns;
 mod delimited;
+pub mod grid;
 mod keys;
 mod lines;
 mod notation;

@@ -82,7 +82,9 @@ impl Triage {
     }
 
     pub fn has_value(&self, row: &Row) -> bool {
-        self.valued.is_empty() || self.valued.iter().any(|column| !row.get(*column).is_empty())
+        // In a table with neither prices nor stock, a heading is told by standing alone.
+        let is_listed = self.valued.is_empty() && row.filled().nth(1).is_some();
+        is_listed || self.valued.iter().any(|column| !row.get(*column).is_empty())
     }
 
     pub fn kind_of(&self, plan: &Plan, row: &Row) -> RowKind {

@@ -69,7 +69,7 @@ pub fn assign(
     columns.find_name();
     // What a source's first file did not need, a column that is added later does not become.
     if known.is_empty() && mapping.columns.is_empty() {
-        columns.guess_from_values().map_err(Doubt::Ambiguous)?;
+        columns.guess_from_values(mapping.needs_values()).map_err(Doubt::Ambiguous)?;
     }
     columns.check_prices().map_err(Doubt::Ambiguous)?;
     columns.check_handle();
@@ -79,7 +79,7 @@ pub fn assign(
     if !columns.has(Field::identifies) {
         return Err(Doubt::Lacks("no column is known as a SKU or a name".to_owned()));
     }
-    if !columns.has(Field::is_price_or_stock) && mapping.columns.is_empty() {
+    if !columns.has(Field::is_price_or_stock) && mapping.needs_values() {
         return Err(Doubt::Lacks("no column is known as a price or stock".to_owned()));
     }
     Ok(columns.all)
@@ -262,7 +262,7 @@ impl<'a> Columns<'a> {
     }
 
     /// Looks among the unknown columns for what the table lacks, since reading on without it would be wrong in silence.
-    fn guess_from_values(&mut self) -> Result<(), String> {
+    fn guess_from_values(&mut self, needs_prices: bool) -> Result<(), String> {
         let name = self.all.iter().find(|column| column.field == Field::Name).map(|column| column.index);
         let is_sku = |at: &usize| {
             Some(self.all[*at].index) < name && self.values(*at).look_like_skus() && !self.values(*at).suit(Field::Gtin)
@@ -283,7 +283,7 @@ impl<'a> Columns<'a> {
         {
             self.guess(at, Field::Currency);
         }
-        if self.has(|field| matches!(field, Field::Price | Field::ListPrice)) {
+        if !needs_prices || self.has(|field| matches!(field, Field::Price | Field::ListPrice)) {
             return Ok(());
         }
         if let [at] =

@@ -123,7 +123,7 @@ impl Header {
         let has_key = fields.iter().any(|field| field.identifies() || *field == Field::Description);
         let has_values = fields.iter().any(|field| field.is_price_or_stock())
             || self.headings.iter().any(|heading| heading.may_be(Field::is_stock));
-        has_key && (has_values || (!mapping.columns.is_empty() && self.score >= 2))
+        has_key && (has_values || (!mapping.needs_values() && self.score >= 2))
     }
 }
 

@@ -19,6 +19,8 @@ pub struct Sheet<'a> {
     name: &'a str,
     /// For each cell that is merged with those below it, the last row.
     merged_down: HashMap<(u32, u32), u32>,
+    /// Whether an XLSX cell that shows `15%` is read as that, and not as the 0.15 that it holds.
+    pub keeps_percent: bool,
 }
 
 impl<'a> Sheet<'a> {
@@ -33,7 +35,7 @@ impl<'a> Sheet<'a> {
             .filter(|range| range.end.0 > range.start.0)
             .map(|range| (range.start, range.end.0))
             .collect();
-        Self { document, sheets, name, merged_down }
+        Self { document, sheets, name, merged_down, keeps_percent: false }
     }
 }
 
@@ -75,8 +77,11 @@ impl Source for Sheet<'_> {
             Sheets::Xlsx(book) => {
                 let mut cells = guarded(document, || book.worksheet_cells_reader(name))?;
                 let paddings: Vec<_> = cells.styles().iter().map(zero_padding).collect();
+                let percents: Vec<_> = cells.styles().iter().map(|it| self.keeps_percent && is_percent(it)).collect();
                 while let Some((cell, style)) = guarded(document, || cells.next_cell_with_style_id())? {
-                    rows.push(cell.get_position(), cell.get_value(), paddings.get(style).copied().unwrap_or(0))?;
+                    let shown = (percents.get(style) == Some(&true)).then(|| as_percent(cell.get_value())).flatten();
+                    let value = shown.as_ref().unwrap_or(cell.get_value());
+                    rows.push(cell.get_position(), value, paddings.get(style).copied().unwrap_or(0))?;
                 }
             }
             Sheets::Xlsb(book) => {
@@ -101,6 +106,19 @@ impl Source for Sheet<'_> {
 fn zero_padding(style: &Style) -> usize {
     let code = style.number_format.as_ref().map_or("", |format| &format.format_code);
     if code.len() <= 32 && code.bytes().all(|byte| byte == b'0') { code.len() } else { 0 }
+}
+
+/// A quoted or escaped sign is only text, and does not scale the number.
+fn is_percent(style: &Style) -> bool {
+    let is_scaled = |code: &str| code.split('"').step_by(2).any(|part| part.replace("\\%", "").contains('%'));
+    style.number_format.as_ref().is_some_and(|format| is_scaled(&format.format_code))
+}
+
+fn as_percent(value: &DataRef<'_>) -> Option<DataRef<'static>> {
+    let DataRef::Float(share) = value else { return None };
+    let mut text = String::new();
+    write_number(&mut text, share * 100.0, 0);
+    Some(DataRef::String(text + "%"))
 }
 
 fn borrowed(value: &Data) -> DataRef<'_> {
