@@ -69,19 +69,26 @@ pub enum Command {
         #[command(flatten)]
         output: Output,
     },
-    /// List sources, and whether any is stale or has a held run
-    Sources,
-    /// Set up tenants and sources from a configuration file
+    /// List sources and whether any is stale or has a held run, or try one out
+    Sources {
+        #[command(subcommand)]
+        command: Option<crate::fetching::SourcesCommand>,
+    },
+    #[command(flatten)]
+    Fetching(crate::fetching::Command),
+    /// List the bundled connectors
+    Connectors,
+    /// Set up tenants, credentials and sources from a configuration file
     Apply {
         #[arg(default_value = "offerline.toml")]
         file: PathBuf,
     },
-    /// Watch the local inbox folders and work the queues
+    /// Watch the local inbox folders, keep the schedules and work the queues
     Serve {
         /// How long a file must be unchanged before it is taken for complete
         #[arg(long, default_value_t = 5, value_name = "SECONDS")]
         settle: u64,
-        /// Take what is in the inboxes now, finish the work, and exit
+        /// Take what is in the inboxes and what is due now, do all that needs no wait, and exit
         #[arg(long)]
         once: bool,
     },

@@ -29,7 +29,8 @@ pub struct Session {
 pub fn run(cli: Cli, backend: Backend) -> Result<ExitCode> {
     let bar = Arc::new(Bar::new());
     let session = || -> Result<Session> {
-        let operations = Operations::new(Pipeline { backend: backend.clone(), progress: bar.clone() }, &cli.tenant)?;
+        let operations =
+            Operations::new(Pipeline { progress: bar.clone(), ..Pipeline::new(backend.clone()) }, &cli.tenant)?;
         Ok(Session {
             operations: Operations { customer: cli.customer.clone(), ..operations },
             work: Work { here: cli.stack.is_none(), matching: true },
@@ -53,7 +54,10 @@ pub fn run(cli: Cli, backend: Backend) -> Result<ExitCode> {
         Command::Export { what: ExportKind::Observations, source, output } => {
             session()?.export(Exported::Observations(source.as_ref()), &output)?;
         }
-        Command::Sources => print(cli.json, &session()?.operations.sources()?[..], render::sources)?,
+        Command::Fetching(command) => return command.run(&session()?),
+        Command::Sources { command: Some(command) } => return command.run(&session()?),
+        Command::Connectors => crate::fetching::list_connectors(cli.json)?,
+        Command::Sources { command: None } => print(cli.json, &session()?.operations.sources()?[..], render::sources)?,
         Command::Audit(limit) => print(cli.json, &session()?.operations.audit(limit.limit)?[..], render::audit)?,
         Command::Jobs { command, limit } => {
             let Session { operations, work, bar, .. } = session()?;
@@ -71,9 +75,10 @@ pub fn run(cli: Cli, backend: Backend) -> Result<ExitCode> {
         }
         Command::Apply { file } => {
             let text = fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()))?;
+            let read_manifest = |path: &str| fs::read_to_string(file.parent().unwrap_or(Path::new("")).join(path));
             print(
                 cli.json,
-                &offerline_operations::apply(&backend, &file.to_string_lossy(), &text)?[..],
+                &offerline_operations::apply(&backend, &file.to_string_lossy(), &text, &read_manifest)?[..],
                 render::applied,
             )?;
         }

@@ -3,6 +3,7 @@
 mod args;
 mod buying;
 mod commands;
+mod fetching;
 mod products;
 mod progress;
 mod render;
@@ -67,7 +68,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         }
         (None, Command::Buying(command)) if command.creates_data() => offerline_local::open(&cli.data)?,
         (None, _) if offerline_local::exists(&cli.data) => offerline_local::open(&cli.data)?,
-        (None, Command::Preview(_)) => {
+        (None, Command::Preview(_) | Command::Connectors) => {
             stand_in = tempfile::tempdir()?;
             offerline_local::open(stand_in.path())?
         }

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use offerline_domain::{Offer, OfferKey, RunId, SourceId};
 use offerline_operations::{Error, Exported, LocatedRow, Operations, RunReport, Work};
-use offerline_pipeline::NewFile;
+use offerline_pipeline::{NewFile, Preview};
 use offerline_records::lines::HeldPrice;
 use offerline_records::observation::Observation;
 use offerline_records::{Run, RunStatus};
@@ -19,7 +19,7 @@ use crate::commands::{Session, print};
 use crate::render;
 
 /// How many changes, held prices and rejected rows a preview and a run's summary show.
-const FIRST_FEW: usize = 10;
+pub const FIRST_FEW: usize = 10;
 
 /// A run, with the start of each of its lists.
 #[derive(Serialize)]
@@ -43,7 +43,7 @@ pub struct Sample {
 }
 
 impl RunDetails {
-    fn read(operations: &Operations, run: &Run, changes: usize, others: usize) -> Result<Self> {
+    pub fn read(operations: &Operations, run: &Run, changes: usize, others: usize) -> Result<Self> {
         let changes = (changes > 0).then(|| operations.changes(run).map(|all| all.take(changes))).transpose()?;
         Ok(Self {
             report: run.into(),
@@ -56,15 +56,15 @@ impl RunDetails {
     }
 }
 
-fn exit_code(run: &Run) -> ExitCode {
-    match run.status {
+pub fn exit_code(status: RunStatus) -> ExitCode {
+    match status {
         RunStatus::Rejected => 1.into(),
         RunStatus::Held => 3.into(),
         _ => ExitCode::SUCCESS,
     }
 }
 
-fn open(path: &Path) -> Result<NewFile> {
+pub fn open(path: &Path) -> Result<NewFile> {
     let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
     let metadata = file.metadata()?;
     ensure!(!metadata.is_dir(), "{} is a folder: name the files in it", path.display());
@@ -105,7 +105,7 @@ impl Session {
         self.report(self.operations.ingest(&source, files)?, matching)
     }
 
-    fn report(&self, id: RunId, matching: bool) -> Result<ExitCode> {
+    pub fn report(&self, id: RunId, matching: bool) -> Result<ExitCode> {
         offerline_pipeline::Progress::start(&*self.bar, "waiting for the run", 0);
         let run = self.operations.wait_for(id, Work { matching, ..self.work });
         self.bar.clear();
@@ -115,31 +115,31 @@ impl Session {
         } else {
             print(false, &RunDetails::read(&self.operations, &run, 0, FIRST_FEW)?, render::run_summary)?;
         }
-        Ok(exit_code(&run))
+        Ok(exit_code(run.status))
     }
 
     pub fn preview(&self, delivery: &Delivery) -> Result<ExitCode> {
         let (source, files) = self.open_delivery(delivery)?;
         let preview = self.operations.pipeline.preview(&self.operations.tenant, &source, files);
         self.bar.clear();
-        let preview = preview?;
+        self.show_preview(preview?)
+    }
+
+    pub fn show_preview(&self, preview: Preview) -> Result<ExitCode> {
         let operations = Operations { pipeline: preview.pipeline, ..self.operations.clone() };
         let samples = preview.samples.into_iter().map(|(key, offer)| Sample { key, offer }).collect();
         let details = RunDetails { samples, ..RunDetails::read(&operations, &preview.run, FIRST_FEW, FIRST_FEW)? };
         print(self.json, &details, render::preview)?;
-        Ok(exit_code(&preview.run))
+        Ok(exit_code(preview.run.status))
     }
 
     fn find(&self, which: &WhichRun) -> Result<Run> {
-        if which.run == "last" {
-            return Ok(self
-                .operations
-                .runs(1, |_| true)?
-                .pop()
-                .ok_or(Error::NotFound("there are no runs yet".into()))?);
-        }
-        let id =
-            which.run.parse().map_err(|_| Error::Refused(format!("{:?} is not a run's id or `last`", which.run)))?;
+        let id = match which.run.as_str() {
+            "last" => {
+                self.operations.runs(1, |_| true)?.pop().ok_or(Error::NotFound("there are no runs yet".into()))?.id
+            }
+            id => id.parse().map_err(|_| Error::Refused(format!("{id:?} is not a run's id or `last`")))?,
+        };
         Ok(self.operations.run(id)?.record)
     }
 
@@ -150,8 +150,9 @@ impl Session {
             RunsCommand::List(RunFilter { source, held, limit }) => {
                 let undecided = operations.undecided_runs()?;
                 let is_undecided = |run: &Run| run.status == RunStatus::Held || undecided.contains(&run.id);
-                let is_wanted =
-                    |run: &Run| source.as_ref().is_none_or(|it| *it == run.source) && (!held || is_undecided(run));
+                let is_wanted = |run: &Run| {
+                    source.as_ref().is_none_or(|it| run.source.is_part_of(it)) && (!held || is_undecided(run))
+                };
                 let runs: Vec<RunReport> = operations.runs(limit.limit, is_wanted)?.iter().map(Into::into).collect();
                 print(self.json, &runs[..], render::runs)?;
             }

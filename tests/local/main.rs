@@ -6,6 +6,8 @@ mod changes;
 mod configuration;
 mod crashes;
 mod exports;
+#[allow(dead_code)]
+mod fetching;
 mod guards;
 mod inbox;
 mod matching;

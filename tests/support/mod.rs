@@ -1,5 +1,8 @@
 //! Runs the real `offerline` binary.
 
+#[allow(dead_code)]
+pub mod supplier;
+
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -30,6 +33,7 @@ impl Offerline {
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_offerline"));
+        command.env("OFFERLINE_ALLOWED_HOSTS", "127.0.0.1");
         command.current_dir(self.folder.path()).env_remove("OFFERLINE_TENANT").args(&self.options).args(arguments);
         command
     }

@@ -10,15 +10,28 @@ pub fn sources(sources: &[SourceView]) -> String {
         let problems = [
             (it.confirmed_at.is_none(), "waiting".into()),
             (it.stale, "stale".into()),
+            (it.paused, "paused".into()),
             (runs > 0, format!("held runs: {runs}")),
             (prices > 0, format!("held prices: {prices}")),
         ];
         let problems: Vec<String> = problems.into_iter().filter_map(|(is_so, text)| is_so.then_some(text)).collect();
         let state = if problems.is_empty() { "ok".into() } else { problems.join(", ") };
         let confirmed = it.confirmed_at.map_or("never".into(), time);
-        [it.source.to_string(), it.supplier.to_string(), it.active_offers.to_string(), confirmed, state]
+        [
+            it.source.to_string(),
+            it.supplier.to_string(),
+            or_blank(it.connector.as_ref()),
+            or_blank(it.customer.as_ref()),
+            it.active_offers.to_string(),
+            confirmed,
+            state,
+        ]
     };
-    table(["source", "supplier", ">offers", "last delivery", "state"], sources.iter().map(row), "No sources.")
+    table(
+        ["source", "supplier", "connector", "customer", ">offers", "last delivery", "state"],
+        sources.iter().map(row),
+        "No sources.",
+    )
 }
 
 pub fn jobs(jobs: &[Job]) -> String {
@@ -55,8 +68,10 @@ pub fn audit(entries: &[AuditEntry]) -> String {
 }
 
 pub fn applied(changes: &[Applied]) -> String {
-    let row = |it: &Applied| [it.tenant.to_string(), or_blank(it.source.as_ref()), it.change.into()];
-    table(["tenant", "source", "change"], changes.iter().map(row), "The file names no tenant.")
+    let row = |it: &Applied| {
+        [it.tenant.to_string(), or_blank(it.source.as_ref()), or_blank(it.credential.as_ref()), it.change.into()]
+    };
+    table(["tenant", "source", "credential", "change"], changes.iter().map(row), "The file names no tenant.")
 }
 
 pub fn sweeps(reports: &[SweepReport]) -> String {

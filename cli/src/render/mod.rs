@@ -12,7 +12,7 @@ use offerline_records::observation::Figures;
 
 pub use admin::{applied, audit, jobs, sources, sweeps};
 pub use offers::history;
-pub use runs::{preview, run_in_full, run_summary, runs};
+pub use runs::{preview, run_in_full, run_in_short, run_summary, runs, samples};
 
 /// Suppliers' text must not be able to move the cursor or recolour the terminal.
 pub fn printable(text: &str) -> String {
@@ -40,7 +40,7 @@ pub fn table<const N: usize>(
             column.set_cell_alignment(CellAlignment::Right);
         }
         // An id that is folded over two lines cannot be copied.
-        if matches!(headings[number], "run" | "job" | "sku") {
+        if matches!(headings[number], "run" | "job" | "sku" | "fetch" | "payload") {
             column.set_constraint(comfy_table::ColumnConstraint::ContentWidth);
         }
     }

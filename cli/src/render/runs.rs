@@ -11,6 +11,7 @@ use crate::runs::{RunDetails, Sample};
 
 fn subject(report: &RunReport) -> String {
     let names = report.files.iter().map(|file| file.name.as_str()).collect::<Vec<_>>().join(", ");
+    let names = report.fetch.filter(|_| names.is_empty()).map_or(names, |_| "fetched pages".into());
     match report.kind {
         RunKind::Delivery => names,
         RunKind::Replay { .. } => format!("replay of {names}"),
@@ -70,6 +71,10 @@ fn outcome(report: &RunReport) -> String {
     printable(&text)
 }
 
+pub fn run_in_short(report: &RunReport) -> String {
+    headline(report) + &outcome(report)
+}
+
 fn headline(report: &RunReport) -> String {
     printable(&format!("{}: {} of {} (run {})\n", report.status, subject(report), report.source, report.run))
 }
@@ -89,7 +94,7 @@ fn problems(RunDetails { report, held, rejected, .. }: &RunDetails) -> String {
         [it.key.sku.to_string(), amount(&it.old), amount(&it.new.terms.prices), it.place.row.to_string()]
     };
     let rejected_row = |it: &LocatedRow| {
-        let file = if report.files.len() > 1 { it.file.clone() } else { String::new() };
+        let file = if report.files.len() != 1 { it.file.clone() } else { String::new() };
         [file, or_blank(it.section.as_ref()), it.row.to_string(), or_blank(it.sku.as_ref()), it.reason.clone()]
     };
     let held_table = table(["sku", ">kept", ">held", ">row"], held.iter().map(held_row), "");
@@ -148,20 +153,25 @@ pub fn run_in_full(details: &RunDetails) -> String {
     .concat()
 }
 
-pub fn preview(details: &RunDetails) -> String {
-    let report = &details.report;
+/// `total` is 0 if it is not known.
+pub fn samples(samples: &[Sample], total: u64) -> String {
     let row = |Sample { key, offer }: &Sample| {
         let (terms, description) = (&offer.terms, &offer.description);
-        let [name, brand, mpn, gtin] = [&description.name, &description.brand, &description.mpn, &description.gtin]
-            .map(|it| or_blank(it.as_ref()));
-        let amount = price(&Figures::new(&terms.prices, &[], utc_day(report.received_at)));
-        [key.sku.to_string(), name, brand, mpn, gtin, amount, or_blank(total_stock(&terms.stock))]
+        let [seller, name, brand, mpn, gtin] =
+            [&key.seller, &description.name, &description.brand, &description.mpn, &description.gtin]
+                .map(|it| or_blank(it.as_ref()));
+        let amount = price(&Figures::new(&terms.prices, &[], utc_day(jiff::Timestamp::now())));
+        [key.sku.to_string(), seller, name, brand, mpn, gtin, amount, or_blank(total_stock(&terms.stock))]
     };
-    let samples =
-        table(["sku", "name", "brand", "mpn", "gtin", ">price", ">stock"], details.samples.iter().map(row), "");
+    let headings = ["sku", "seller", "name", "brand", "mpn", "gtin", ">price", ">stock"];
+    section("First rows", samples.len(), total, table(headings, samples.iter().map(row), ""))
+}
+
+pub fn preview(details: &RunDetails) -> String {
+    let report = &details.report;
     let status = if report.status == RunStatus::Duplicate { "a duplicate".into() } else { report.status.to_string() };
     let verdict =
         printable(&format!("{} would be {status} for {}. Nothing was stored.\n", subject(report), report.source));
-    let samples = section("First rows", details.samples.len(), 0, samples);
+    let samples = samples(&details.samples, 0);
     [verdict, outcome(report), columns(report), samples, changes(details), problems(details)].concat()
 }

@@ -29,6 +29,11 @@ impl<'a> Outbox<'a> {
         self.enqueue_in(Duration::ZERO, tenant, id, task);
     }
 
+    /// The transaction fails if there is a job with this id.
+    pub fn enqueue_new(&mut self, tenant: &TenantId, id: String, task: Task) {
+        self.put_job(self.jobs.new_job(tenant, id, task, Duration::ZERO), Condition::Absent);
+    }
+
     pub fn enqueue_in(&mut self, delay: Duration, tenant: &TenantId, id: String, task: Task) {
         self.put_job(self.jobs.new_job(tenant, id, task, delay), Condition::Always);
     }

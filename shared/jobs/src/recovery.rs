@@ -80,12 +80,12 @@ impl Jobs<'_> {
         self.replace(job, self.parked(job.record.clone(), failure)).map(drop)
     }
 
-    /// No tenant can be taken from such a message, so it goes to the default one.
-    pub(crate) fn park_unreadable(&self, body: &str) -> Result<()> {
+    /// Keeps a message that cannot be run where an operator sees it.
+    pub fn park_unreadable(&self, tenant: &TenantId, body: &str, why: &str) -> Result<()> {
         let id = format!("unreadable-{:016x}", xxhash_rust::xxh3::xxh3_64(body.as_bytes()));
         let task = Task::Unreadable { body: body[..body.floor_char_boundary(MAX_KEPT_BODY_BYTES)].into() };
-        let job = self.new_job(&TenantId::default(), id, task, Duration::ZERO);
-        let job = self.parked(job, "the message is not one that Offerline sends".into());
+        let job = self.new_job(tenant, id, task, Duration::ZERO);
+        let job = self.parked(job, why.into());
         self.replace(&get_or(self.backend, job.clone())?, job).map(drop)
     }
 }

@@ -1,11 +1,13 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
+use offerline_domain::TenantId;
 use offerline_ports::{Error, MAX_DELAY, Queue, Result};
 use offerline_records::{Job, JobStatus, Stored, Task};
 
 use crate::{Jobs, LEASE, MAX_ATTEMPTS, MAX_CONFLICTS, Message, Outbox};
 
+const NOT_A_MESSAGE: &str = "the message is not one that Offerline sends";
 const FIRST_RETRY: Duration = Duration::from_secs(5);
 const MAX_FAILURE_CHARS: usize = 2_000;
 
@@ -17,6 +19,8 @@ pub enum Next {
     Continue(Task),
     /// Not yet. This costs no attempt.
     Wait(Duration),
+    /// Goes on after that long. It has got somewhere, so earlier failures no longer count.
+    Resume(Duration),
 }
 
 /// Does one task. What it puts in the outbox commits only with the job's next state; if a condition there fails, it is
@@ -26,7 +30,10 @@ pub type Handler<'h> = dyn Fn(&Job, &mut Outbox<'_>) -> Result<Next> + 'h;
 impl Jobs<'_> {
     /// `Ok` means that the message can be acknowledged. A job that fails is retried through the table.
     pub fn handle_message(&self, queue: Queue, body: &str, handler: &Handler<'_>) -> Result<()> {
-        let Ok(message) = serde_json::from_str::<Message>(body) else { return self.park_unreadable(body) };
+        // No tenant can be taken from an unreadable message, so it goes to the default one.
+        let Ok(message) = serde_json::from_str::<Message>(body) else {
+            return self.park_unreadable(&TenantId::default(), body, NOT_A_MESSAGE);
+        };
         let Some(job) = self.get(&message.tenant, &message.job)? else { return Ok(()) };
         let jobs = Self { hops: message.hops, ..*self };
         if queue == Queue::DeadLetter {
@@ -39,8 +46,16 @@ impl Jobs<'_> {
             jobs.send(&job);
             return Ok(());
         }
+        jobs.work_on(&job, handler).map(drop)
+    }
+
+    /// Works on a job without waiting for its message. Returns false if it cannot start.
+    pub fn work_on(&self, job: &Stored<Job>, handler: &Handler<'_>) -> Result<bool> {
+        if !self.may_start(job) {
+            return Ok(false);
+        }
         let _span = tracing::info_span!("job", tenant = %job.tenant, job = job.id).entered();
-        jobs.lease(&job)?.map_or(Ok(()), |leased| jobs.work(&leased, handler))
+        self.lease(job)?.map_or(Ok(()), |leased| self.work(&leased, handler)).map(|()| true)
     }
 
     /// The attempt is counted here, so that a task which kills its worker is parked in the end.
@@ -83,6 +98,7 @@ impl Jobs<'_> {
             Next::Done => self.with_status(after, JobStatus::Done),
             Next::Continue(task) => self.pending(Job { task, attempts: 0, ..after }, Duration::ZERO),
             Next::Wait(delay) => self.pending(Job { attempts: job.attempts - 1, ..after }, delay),
+            Next::Resume(delay) => self.pending(Job { attempts: 0, ..after }, delay),
         };
         outbox.put_job(after, job.unchanged);
         outbox.commit()

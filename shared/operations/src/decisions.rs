@@ -76,6 +76,9 @@ impl Operations {
     pub fn undo(&self, id: RunId, reason: &str) -> Result<RunId> {
         self.decide(id, "ING_RUN_UNDONE", reason, |run, outbox| match run.kind {
             _ if run.status != RunStatus::Committed => Err(cannot("undo", &run, "changed nothing")),
+            _ if run.outcome.staged.as_ref().is_some_and(|staged| staged.sales.is_some()) => {
+                Err(cannot("undo", &run, "holds orders or sales, which only the marketplace corrects"))
+            }
             RunKind::Undo { of } => Err(cannot("undo", &run, &format!("is an undo itself; replay run {of} instead"))),
             _ => self.correct(&run, RunKind::Undo { of: id }, outbox),
         })
@@ -84,7 +87,7 @@ impl Operations {
     /// Starts a run that reads this one's files again, under the source's settings as they are now.
     pub fn replay(&self, id: RunId, reason: &str) -> Result<RunId> {
         self.decide(id, "ING_RUN_REPLAYED", reason, |run, outbox| {
-            if run.status == RunStatus::Pending || run.files.is_empty() {
+            if run.status == RunStatus::Pending || (run.files.is_empty() && run.fetched.is_none()) {
                 return Err(cannot("replay", &run, "has no finished reading of a stored file"));
             }
             self.correct(&run, RunKind::Replay { of: id }, outbox)
@@ -126,6 +129,7 @@ impl Operations {
         }
         if matches!(run.kind, RunKind::Replay { .. }) {
             run.record.files.clone_from(&original.files);
+            run.record.fetched.clone_from(&original.fetched);
         }
         runs::start(&run, Task::Parse { run: run.id }, outbox);
         Ok(run.id)

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use offerline_jobs::Outbox;
 use offerline_pipeline::runs;
 use offerline_ports::Condition;
-use offerline_records::{Job, JobStatus, Reason, RunStatus, Stored, Task};
+use offerline_records::{Ending, Job, JobStatus, Reason, RunStatus, Stored, Task};
 use serde_json::json;
 
 use crate::decisions::checked_reason;
@@ -42,7 +42,20 @@ impl Operations {
         self.decide_parked(id, "JOB_DISCARDED", json!({"reason": reason}), |job, outbox| {
             if let Task::PickUp { run } | Task::Parse { run } | Task::Observe { run } = job.task {
                 let reasons = vec![Reason::new("job_discarded", reason)];
-                runs::conclude(self.backend(), self.run(run)?, RunStatus::Rejected, reasons, outbox)?;
+                runs::conclude(
+                    self.backend(),
+                    runs::load(self.backend(), &job.tenant, run)?,
+                    RunStatus::Rejected,
+                    reasons,
+                    outbox,
+                )?;
+            }
+            if let Task::Fetch { fetch } = job.task {
+                self.pipeline.end_fetch(
+                    &self.stored_fetch(fetch)?,
+                    &Ending::Skipped("job_discarded".into()),
+                    outbox,
+                )?;
             }
             outbox.discard(job);
             Ok(())

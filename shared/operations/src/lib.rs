@@ -2,8 +2,10 @@
 
 pub mod buying;
 mod config;
+mod credentials;
 mod decisions;
 mod export;
+mod fetches;
 mod history;
 mod jobs;
 pub mod network;
@@ -12,6 +14,7 @@ pub mod products;
 mod runs;
 pub mod sales;
 mod sources;
+mod trial;
 mod waiting;
 
 use offerline_domain::{CustomerId, TenantId};
@@ -20,10 +23,13 @@ use offerline_ports::Backend;
 use offerline_records::{Actor, AuditEntry, Tenant, query};
 
 pub use config::{Applied, apply};
+pub use credentials::CredentialView;
 pub use export::{Exported, Format};
+pub use fetches::{FetchReport, FetchStatus, Refresh};
 pub use offers::OfferView;
 pub use runs::{LocatedRow, RunReport};
 pub use sources::SourceView;
+pub use trial::{Rows as TrialRows, Trial};
 pub use waiting::Work;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -46,6 +52,14 @@ pub enum Error {
 }
 
 impl Error {
+    /// For a call below that says `Invalid` of the request, and not of what is stored.
+    fn of_request(error: offerline_ports::Error) -> Self {
+        match error {
+            offerline_ports::Error::Invalid(why) => Self::Refused(why),
+            other => other.into(),
+        }
+    }
+
     /// Stable, for programs.
     pub fn code(&self) -> &'static str {
         match self {
@@ -76,6 +90,21 @@ impl Operations {
 
     fn backend(&self) -> &Backend {
         &self.pipeline.backend
+    }
+
+    fn check_is_active(&self) -> Result<()> {
+        let inactive = || Error::Refused(format!("the tenant `{}` is not active", self.tenant.id));
+        self.tenant.settings.active.then_some(()).ok_or_else(inactive)
+    }
+
+    /// What came through a customer's credential is shown only to a caller who acts for that customer.
+    fn check_may_see(&self, customer: Option<&CustomerId>) -> Result<()> {
+        match customer.filter(|_| customer != self.customer.as_ref()) {
+            Some(customer) => {
+                Err(Error::Refused(format!("that is the customer `{customer}`'s: see it as that customer")))
+            }
+            None => Ok(()),
+        }
     }
 
     /// The newest first.

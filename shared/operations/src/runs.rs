@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::Read;
 
 use jiff::Timestamp;
-use offerline_domain::{RunId, SourceId, Text};
+use offerline_domain::{FetchId, RunId, SourceId, Text};
 use offerline_formats::{Input, Place, is_part_of_a_set};
 use offerline_pipeline::NewFile;
 use offerline_ports::Result as PortResult;
@@ -19,6 +19,7 @@ use crate::history::observations;
 use crate::{Error, Operations, Result};
 
 const RUNS_PAGE: usize = 200;
+const NAMES_IN_A_MESSAGE: usize = 80;
 
 /// A run as users see it.
 #[derive(Clone, Debug, Serialize)]
@@ -38,6 +39,8 @@ pub struct RunReport {
     pub format: Option<String>,
     pub notes: Vec<String>,
     pub files: Vec<Payload>,
+    /// The fetch that got its files or pages.
+    pub fetch: Option<FetchId>,
     /// Each column of the file, and what it was read as.
     pub columns: Vec<(String, String)>,
     pub undone_by: Option<RunId>,
@@ -59,6 +62,7 @@ impl From<&Run> for RunReport {
             format: run.outcome.format.clone(),
             notes: run.outcome.notes.clone(),
             files: run.files_read().cloned().collect(),
+            fetch: run.fetched.as_ref().map(|fetched| fetched.fetch),
             columns: layout.map(|layout| layout.columns()).unwrap_or_default(),
             undone_by: run.undone_by,
         }
@@ -79,8 +83,9 @@ pub struct LocatedRow {
 impl Operations {
     /// Archives the files as one delivery, and returns its run without waiting for it.
     pub fn ingest(&self, source: &SourceId, files: Vec<NewFile>) -> Result<RunId> {
-        if !self.tenant.settings.active {
-            return Err(Error::Refused(format!("the tenant `{}` is not active", self.tenant.id)));
+        self.check_is_active()?;
+        if source.credential().is_some() {
+            return Err(Error::Refused(format!("`{source}` is a credential's stream, which only fetches feed")));
         }
         Ok(self.pipeline.accept(&self.tenant, source, files)?)
     }
@@ -94,8 +99,9 @@ impl Operations {
     }
 
     pub fn run(&self, id: RunId) -> Result<Stored<Run>> {
-        get(self.backend(), &Run::key_of(&self.tenant.id, id))?
-            .ok_or_else(|| Error::NotFound(format!("there is no run {id}")))
+        let run = get::<Run>(self.backend(), &Run::key_of(&self.tenant.id, id))?;
+        let run = run.ok_or_else(|| Error::NotFound(format!("there is no run {id}")))?;
+        self.check_may_see(run.customer.as_ref()).map(|()| run)
     }
 
     /// The newest first.
@@ -113,7 +119,7 @@ impl Operations {
 
     /// The runs that wait for a decision, whole or with prices that they held on their own.
     pub fn undecided_runs(&self) -> Result<BTreeSet<RunId>> {
-        let heads = self.heads(None)?.into_iter();
+        let heads = Head::all(self.backend(), &self.tenant.id)?.into_iter();
         Ok(heads
             .flat_map(|head| head.held.into_iter().map(|it| it.1).chain(head.held_prices.into_iter().map(|it| it.0)))
             .collect())
@@ -128,12 +134,13 @@ impl Operations {
 
     pub fn rejected_rows(&self, run: &Run) -> Result<impl Iterator<Item = PortResult<LocatedRow>>> {
         let rows = self.lines(run, run.outcome.rows.rejected, blob_names::rejected_rows)?;
-        Ok(rows.map(|row| {
+        let files = if run.outcome.rows.rejected > 0 { run.payloads(self.backend())? } else { Vec::new() };
+        Ok(rows.map(move |row| {
             let RejectedRow { place: Place { file, section, row }, sku, reason, excerpt } = row?;
             let sections = run.outcome.sections.get(usize::from(file));
             let name = sections.and_then(|names| names.get(usize::from(section))).cloned();
             let section = name.or_else(|| (section > 0).then(|| format!("part {}", u32::from(section) + 1)));
-            let file = run.files_read().nth(file.into()).map(|file| file.name.clone()).unwrap_or_default();
+            let file = files.get(usize::from(file)).map(|file| file.name.clone()).unwrap_or_default();
             Ok(LocatedRow { file, section, row, sku, reason, excerpt })
         }))
     }
@@ -153,12 +160,16 @@ impl Operations {
         Ok(lines.into_iter().flatten())
     }
 
-    /// One of the run's files, as it was received. The name is needed only if it has several.
+    /// One of the run's files or pages, as it was received. Its name or id is needed only if the run has several.
     pub fn payload(&self, run: &Run, name: Option<&str>) -> Result<Box<dyn Read + Send>> {
-        let files: Vec<&Payload> = run.files_read().filter(|file| name.is_none_or(|name| name == file.name)).collect();
+        let all = run.payloads(self.backend())?;
+        let is_named = |file: &&Payload| name.is_none_or(|name| name == file.name || name.parse() == Ok(file.id));
+        let mut files: Vec<&Payload> = all.iter().filter(is_named).collect();
+        files.dedup_by_key(|file| file.id);
         let [file] = files[..] else {
-            let names: Vec<&str> = run.files_read().map(|file| file.name.as_str()).collect();
-            return Err(Error::Refused(format!("name one of the files of run {}: [{}]", run.id, names.join(", "))));
+            let names: Vec<&str> = all.iter().map(|file| file.name.as_str()).take(NAMES_IN_A_MESSAGE).collect();
+            let (run, count, names) = (run.id, all.len(), names.join(", "));
+            return Err(Error::Refused(format!("name one of the {count} files of run {run}: [{names}]")));
         };
         Ok(self.backend().data.open(&blob_names::raw(&run.tenant, file.id), None)?)
     }

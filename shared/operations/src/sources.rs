@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use offerline_domain::{RunId, SourceId, SupplierId};
+use offerline_domain::{CustomerId, RunId, SourceId, SupplierId};
 use offerline_records::{Head, Source};
 use serde::Serialize;
 
@@ -12,6 +12,10 @@ use crate::{Error, Operations, Result};
 pub struct SourceView {
     pub source: SourceId,
     pub supplier: SupplierId,
+    /// A bundled one's name, or a manifest's path.
+    pub connector: Option<String>,
+    pub customer: Option<CustomerId>,
+    pub paused: bool,
     pub active_offers: u64,
     /// When a delivery last committed or was a duplicate.
     pub confirmed_at: Option<Timestamp>,
@@ -38,21 +42,31 @@ impl Operations {
         for head in
             Head::all(backend, &self.tenant.id)?.iter().filter(|head| head.sequence > 0 || !head.held.is_empty())
         {
-            sources.entry(head.source.clone()).or_insert_with(|| Source::unconfigured(&head.tenant, &head.source));
+            let base = sources.get(&head.source.base()).cloned();
+            let base = base.unwrap_or_else(|| Source::unconfigured(&head.tenant, &head.source));
+            sources.insert(head.source.clone(), Source { id: head.source.clone(), ..base });
         }
+        // A source that feeds only its credentials' streams has nothing of its own to show.
+        let feeders: Vec<SourceId> =
+            sources.keys().filter(|id| id.credential().is_some()).map(SourceId::base).collect();
         let view = |source: &Source| {
             let head = Head::load(backend, source)?.record;
             Ok(SourceView {
                 stale: head.confirmed_at.is_some_and(|at| is_stale(source, at, backend.clock.now())),
                 source: head.source,
                 supplier: head.supplier,
+                connector: source.settings.connector.clone().or_else(|| source.settings.manifest.clone()),
+                customer: head.customer,
+                paused: source.settings.paused,
                 active_offers: head.totals.active,
                 confirmed_at: head.confirmed_at,
                 held_prices: head.held_prices.into_iter().collect(),
                 held_runs: head.held.into_iter().map(|(_, run)| run).collect(),
             })
         };
-        sources.values().map(view).collect()
+        let mut views = sources.values().map(view).collect::<Result<Vec<_>>>()?;
+        views.retain(|it| it.confirmed_at.is_some() || !it.held_runs.is_empty() || !feeders.contains(&it.source));
+        Ok(views)
     }
 
     /// The heads that the caller may see, after checking that `source` is one of its sources.

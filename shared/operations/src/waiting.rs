@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use offerline_domain::RunId;
+use offerline_domain::{FetchId, RunId};
+use offerline_pipeline::fetch;
 use offerline_pipeline::runs::{job_id, load, match_job_id, publish_job_id};
 use offerline_ports::Queue;
-use offerline_records::{JobStatus, LogHead, Run, RunStatus, Turn};
+use offerline_records::{JobStatus, LogHead, Run, RunStatus, Task, Turn};
 
-use crate::{Error, Operations, Result};
+use crate::{Error, FetchReport, FetchStatus, Operations, Result};
 
 const LOCAL_POLL: Duration = Duration::from_millis(50);
 const REMOTE_POLL: Duration = Duration::from_millis(400);
@@ -23,7 +24,8 @@ pub struct Work {
 }
 
 impl Work {
-    /// Later steps first, so that a run is finished before the next is started.
+    /// Later steps first, so that a run is finished before the next is started. Fetches are not among them, since
+    /// nobody waits for a supplier that they did not ask for.
     pub fn queues(self) -> &'static [Queue] {
         const QUEUES: [Queue; 5] = [Queue::DeadLetter, Queue::Observe, Queue::Parse, Queue::Inbox, Queue::Match];
         &QUEUES[..QUEUES.len() - usize::from(!self.matching)]
@@ -58,6 +60,28 @@ impl Operations {
         Ok(run)
     }
 
+    /// Returns once the fetch and its runs have ended, or it is parked, has failed once, or has more than `patience`
+    /// to wait. It goes on without the caller if `serve` runs, and on AWS.
+    pub fn wait_for_fetch(&self, id: FetchId, work: Work, patience: Duration) -> Result<FetchReport> {
+        let (clock, jobs) = (&self.backend().clock, self.pipeline.jobs());
+        loop {
+            let job = jobs.get(&self.tenant.id, &fetch::job_id(id))?.filter(|_| work.here);
+            if let Some(job) = &job
+                && (self.pipeline.work_on(job)? || self.pipeline.work_or_recover(work.queues())?)
+            {
+                continue;
+            }
+            let report = self.fetch_report(id)?;
+            let is_a_long_wait =
+                report.resumes_at.is_some_and(|at| at > clock.now() + patience || report.reason.is_some());
+            if report.ended_at.is_some() || report.status == FetchStatus::Parked || is_a_long_wait {
+                report.runs.iter().try_for_each(|run| self.wait_for(run.run, work).map(drop))?;
+                return self.fetch_report(id);
+            }
+            clock.sleep(REMOTE_POLL);
+        }
+    }
+
     /// Returns why it will not be done soon, if it will not.
     fn wait_for_job(&self, id: &str, work: Work) -> Result<Option<String>> {
         let mut reported = None;
@@ -78,14 +102,20 @@ impl Operations {
                 }
                 _ if !work.here => self.backend().clock.sleep(REMOTE_POLL),
                 _ if self.pipeline.work_or_recover(work.queues())? => {}
+                _ if job.task.queue() == Some(Queue::Fetch) && self.pipeline.work_on(&job)? => {}
                 _ => self.backend().clock.sleep(LOCAL_POLL),
             }
         }
         Ok(None)
     }
 
-    /// For a job that an operator has just retried.
+    /// For a job that an operator has just started or retried.
     pub fn see_through(&self, job: &str, work: Work) -> Result<()> {
+        if let Some(Task::Fetch { fetch }) = self.pipeline.jobs().get(&self.tenant.id, job)?.map(|it| it.record.task) {
+            let report = self.wait_for_fetch(fetch, work, Duration::ZERO)?;
+            let failure = report.reason.filter(|_| report.ended_at.is_none());
+            return failure.map_or(Ok(()), |failure| Err(Error::Stuck(format!("the job {job} failed: {failure}"))));
+        }
         let failure = self.wait_for_job(job, work)?;
         if work.here {
             self.pipeline.work_until_idle(work.queues())?;

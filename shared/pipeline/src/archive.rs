@@ -15,7 +15,7 @@ use crate::{Pipeline, Progress, runs};
 /// Small enough to stay in the processor's cache from the read to the hash to the write.
 const COPY_BYTES: usize = 256 * 1024;
 /// A run and its audit entries are one transaction.
-const MAX_FILES: usize = 80;
+pub(crate) const MAX_FILES: usize = 80;
 
 /// A file that a caller hands in.
 pub struct NewFile {
@@ -23,6 +23,13 @@ pub struct NewFile {
     /// 0 if it is not known, as for a pipe.
     pub size: u64,
     pub content: Box<dyn Read>,
+}
+
+pub(crate) struct Copied {
+    pub size: u64,
+    pub sha256: [u8; 32],
+    /// There was more than the limit.
+    pub is_cut: bool,
 }
 
 /// What was made of a file.
@@ -73,20 +80,28 @@ impl Pipeline {
         let limit = tenant.settings.max_file_bytes;
         let blob = blob_names::raw(&tenant.id, id);
         let mut archive = (file.size <= limit).then(|| self.backend.data.create(&blob)).transpose()?;
+        let copied = match &mut archive {
+            Some(archive) => self.copy_up_to(limit, &mut file.content, archive)?,
+            None => Copied { is_cut: true, ..self.copy_up_to(limit, &mut file.content, &mut io::sink())? },
+        };
+        archive.filter(|_| !copied.is_cut).map(|archive| archive.commit()).transpose()?;
+        let payload = Payload { id, name: file.name, size: copied.size, sha256: hex::encode(copied.sha256) };
+        Ok(Received { payload, too_large: copied.is_cut })
+    }
+
+    pub(crate) fn copy_up_to(&self, limit: u64, from: &mut dyn Read, to: &mut dyn Write) -> io::Result<Copied> {
         let (mut hash, mut size, mut buffer) = (Sha256::new(), 0, vec![0; COPY_BYTES]);
-        let too_large = loop {
-            let count = file.content.read(&mut buffer)?;
+        loop {
+            let count = from.read(&mut buffer)?;
             let within_limit = &buffer[..(count as u64).min(limit - size) as usize];
             hash.update(within_limit);
             size += within_limit.len() as u64;
             if count == 0 || within_limit.len() < count {
-                break count > 0 || archive.is_none();
+                return Ok(Copied { size, sha256: hash.finalize().into(), is_cut: count > 0 });
             }
-            archive.as_mut().map(|archive| archive.write_all(within_limit)).transpose()?;
+            to.write_all(within_limit)?;
             self.progress.advance(count as u64);
-        };
-        archive.filter(|_| !too_large).map(|archive| archive.commit()).transpose()?;
-        Ok(Received { payload: Payload { id, name: file.name, size, sha256: hex::encode(hash.finalize()) }, too_large })
+        }
     }
 
     pub(crate) fn audit_receipt(&self, run: &Run, file: &Received, actor: Actor, outbox: &mut Outbox<'_>) {

@@ -1,12 +1,15 @@
 //! The steps. Each is written once against the ports, and runs as a Lambda function or inside the CLI.
 //!
 //! ```text
-//! inbox ─> raw payload ─> parse ─> observe ─> tenant log ─> match
-//!                                     └─> publish, merge layers
+//!                     inbox ─┐
+//! schedule, intake ─> fetch ─┴─> raw payload ─> parse ─> observe ─> tenant log ─> match
+//!                                                           └─> publish, merge layers
 //! ```
 
 mod archive;
+pub mod fetch;
 mod inbox;
+mod intake;
 pub mod matcher;
 pub mod network;
 mod observe;
@@ -20,8 +23,9 @@ mod siblings;
 use std::sync::Arc;
 
 use offerline_jobs::{Jobs, LEASE, Next, Outbox};
-use offerline_ports::{Backend, Error, Queue, Result};
-use offerline_records::{Job, Task};
+use offerline_network::Network;
+use offerline_ports::{Backend, Delivery, Error, Queue, Result};
+use offerline_records::{Job, Stored, Task, Tenant};
 
 pub use archive::NewFile;
 pub use inbox::SweepReport;
@@ -45,12 +49,13 @@ impl Progress for () {
 #[derive(Clone)]
 pub struct Pipeline {
     pub backend: Backend,
+    pub network: Network,
     pub progress: Arc<dyn Progress>,
 }
 
 impl Pipeline {
     pub fn new(backend: Backend) -> Self {
-        Self { backend, progress: Arc::new(()) }
+        Self { backend, network: Network::from_environment(), progress: Arc::new(()) }
     }
 
     pub fn jobs(&self) -> Jobs<'_> {
@@ -60,6 +65,23 @@ impl Pipeline {
     /// `Ok` means that the message can be acknowledged.
     pub fn handle_message(&self, queue: Queue, body: &str) -> Result<()> {
         self.jobs().handle_message(queue, body, &|job, outbox| self.handle(job, outbox))
+    }
+
+    /// Returns false if the job cannot start now.
+    pub fn work_on(&self, job: &Stored<Job>) -> Result<bool> {
+        self.jobs().work_on(job, &|job, outbox| self.handle(job, outbox))
+    }
+
+    /// Starts what is due this minute. One tenant's failure does not keep the others waiting.
+    pub fn tick(&self) -> Result<()> {
+        for tenant in Tenant::all(&self.backend)?.iter().filter(|tenant| tenant.settings.active) {
+            for error in
+                [self.tick_schedules(&tenant.id), self.tick_network(tenant)].into_iter().filter_map(Result::err)
+            {
+                tracing::error!(tenant = %tenant.id, %error, "the tick failed");
+            }
+        }
+        Ok(())
     }
 
     /// Sends again the messages of overdue jobs, and returns how many.
@@ -72,13 +94,20 @@ impl Pipeline {
     /// Does what Lambda's event sources do: handles the first message that is ready. Returns whether there was one.
     pub fn work_once(&self, queues: &[Queue]) -> Result<bool> {
         for &queue in queues {
-            if let Some(delivery) = self.backend.queues.receive(queue, LEASE)? {
-                self.handle_message(queue, &delivery.body)?;
-                self.backend.queues.acknowledge(queue, &delivery)?;
-                return Ok(true);
+            if let Some(delivery) = self.receive_message(queue)? {
+                return self.handle_delivery(queue, &delivery).map(|()| true);
             }
         }
         Ok(false)
+    }
+
+    pub fn receive_message(&self, queue: Queue) -> Result<Option<Delivery>> {
+        self.backend.queues.receive(queue, LEASE)
+    }
+
+    pub fn handle_delivery(&self, queue: Queue, delivery: &Delivery) -> Result<()> {
+        self.handle_message(queue, &delivery.body)?;
+        self.backend.queues.acknowledge(queue, delivery)
     }
 
     /// Handles a message or, if there is none, makes up for lost ones. Returns whether there is more to do right now.
@@ -94,6 +123,8 @@ impl Pipeline {
     fn handle(&self, job: &Job, outbox: &mut Outbox<'_>) -> Result<Next> {
         let run = |id| runs::load(&self.backend, &job.tenant, id);
         match &job.task {
+            Task::Command { body, received_at } => self.run_command(&job.tenant, body, *received_at),
+            Task::Fetch { fetch } => self.fetch(&job.tenant, *fetch, outbox.jobs()),
             Task::PickUp { run: id } => self.pick_up(run(*id)?, outbox),
             Task::Parse { run: id } => self.parse(run(*id)?, outbox),
             Task::Observe { run: id } => self.observe(run(*id)?, outbox),

@@ -5,8 +5,8 @@ use offerline_domain::{Coverage, RunId};
 use offerline_jobs::{Next, Outbox};
 use offerline_ports::{Condition, Result};
 use offerline_records::{
-    Counts, Head, KnownDigest, Latest, LogEntry, LogHead, Outcome, Reason, Record, Run, RunKind, RunStatus, Source,
-    Staged, Stored, Task, Ticket,
+    Counts, Fetched, Head, KnownDigest, Latest, LogEntry, LogHead, Outcome, Reason, Record, Run, RunKind, RunStatus,
+    Source, Staged, Stored, SyncCursor, Task, Ticket,
 };
 
 use crate::parse::{staged_of, superseded};
@@ -33,6 +33,20 @@ pub fn judge(source: &Source, head: &Head, run: &Run) -> Result<Verdict> {
         _ => RunStatus::Held,
     };
     Ok(Verdict { status, tripped, reasons: findings.into_iter().map(|(guard, saw)| Reason::new(guard, saw)).collect() })
+}
+
+/// A delta moves the cursor only from where it began. Otherwise it would pass over a run that did not commit.
+fn move_cursor(head: &mut Head, fetched: &Fetched, ticket: Ticket) {
+    let follows = |from: &Option<_>, to: &SyncCursor| head.cursor_for(&to.setup) == from.as_ref();
+    match &fetched.cursor {
+        Some((from, to))
+            if follows(from, to) || (fetched.coverage == Coverage::Full && ticket.second >= head.vouched_second) =>
+        {
+            head.cursor = Some(to.clone());
+            head.vouched_second = head.vouched_second.max(ticket.second);
+        }
+        _ => {}
+    }
 }
 
 impl Pipeline {
@@ -81,6 +95,17 @@ impl Pipeline {
             outbox.enqueue(&run.tenant, format!("merge-{}", run.id), Task::MergeLayers { source: run.source.clone() });
         }
 
+        if let Some(sales) = &staged.sales {
+            self.commit_sales(run, sales, outbox)?;
+        }
+        if let Some(fetched) = &run.fetched {
+            move_cursor(head, fetched, run.ticket);
+            // A supplier may be polled each minute, and an answer with no news is nothing for others to follow.
+            if run.outcome.counts.observations + staged.sellers == 0 {
+                return Ok(());
+            }
+        }
+
         let mut log = LogHead::load(&self.backend, &run.tenant)?;
         log.record.entries += 1;
         let entry = LogEntry {
@@ -118,7 +143,7 @@ impl Pipeline {
         }
         let roles = staged.roles.iter().zip(&run.files);
         head.companions.extend(roles.filter_map(|(role, file)| Some((role.clone()?, file.clone()))));
-        if is_full || has_a_role {
+        if (is_full || has_a_role) && !run.files.is_empty() {
             outbox.put(&KnownDigest::of(run, staged), Condition::Always);
         }
         if let RunKind::Replay { of } = run.kind {
@@ -135,7 +160,7 @@ impl Pipeline {
     /// After an undo the same file may be sent again: it is neither a duplicate nor an older file.
     fn mark_undone(&self, id: RunId, undo: RunId, head: &mut Head, outbox: &mut Outbox<'_>) -> Result<()> {
         let mut undone = runs::load(&self.backend, &head.tenant, id)?;
-        if matches!(undone.kind, RunKind::Delivery | RunKind::Replay { .. }) {
+        if !undone.files.is_empty() {
             outbox.delete(KnownDigest::of(&undone, staged_of(&undone)?).key());
             head.companions.retain(|_, file| !undone.files.contains(file));
         }

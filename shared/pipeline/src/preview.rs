@@ -33,7 +33,7 @@ impl Pipeline {
     pub fn preview(&self, tenant: &Tenant, source: &SourceId, files: Vec<NewFile>) -> Result<Preview> {
         let (stored, folder) = (self.backend.data.clone(), self.backend.scratch.clone());
         let data = Arc::new(Overlay { stored, folder, written: Arc::default() });
-        let pipeline = Self { backend: Backend { data, ..self.backend.clone() }, progress: self.progress.clone() };
+        let pipeline = Self { backend: Backend { data, ..self.backend.clone() }, ..self.clone() };
         let source = Source::load(&self.backend, &tenant.id, source)?;
         let mut head = Head::load(&self.backend, &source)?.record;
         let ticket = head.take_ticket(None, self.backend.clock.now());

@@ -38,7 +38,7 @@ pub fn open(
     let mut head = Head::load(backend, source)?;
     let ticket = head.record.take_ticket(arrived, backend.clock.now());
     outbox.save(&head);
-    Ok(Stored::absent(new(backend, source, kind, ticket)))
+    Ok(Stored::absent(Run { customer: head.record.customer, ..new(backend, source, kind, ticket) }))
 }
 
 pub(crate) fn new(backend: &Backend, source: &Source, kind: RunKind, ticket: Ticket) -> Run {
@@ -55,6 +55,8 @@ pub(crate) fn new(backend: &Backend, source: &Source, kind: RunKind, ticket: Tic
         reasons: Vec::new(),
         files: Vec::new(),
         upload: None,
+        fetched: None,
+        customer: None,
         pass: 0,
         tripped: Vec::new(),
         waived: Vec::new(),

@@ -11,6 +11,9 @@ const MAX_MESSAGE_BYTES: usize = 1024 * 1024;
 /// One for each step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Queue {
+    /// Other systems send their commands here. It carries no job's message.
+    Intake,
+    Fetch,
     Inbox,
     Parse,
     Observe,
@@ -19,10 +22,13 @@ pub enum Queue {
 }
 
 impl Queue {
-    pub const ALL: [Self; 5] = [Self::Inbox, Self::Parse, Self::Observe, Self::Match, Self::DeadLetter];
+    pub const ALL: [Self; 7] =
+        [Self::Intake, Self::Fetch, Self::Inbox, Self::Parse, Self::Observe, Self::Match, Self::DeadLetter];
 
     pub fn name(self) -> &'static str {
         match self {
+            Self::Intake => "intake",
+            Self::Fetch => "fetch",
             Self::Inbox => "inbox",
             Self::Parse => "parse",
             Self::Observe => "observe",

@@ -40,7 +40,8 @@ fn simulate(seed: u64) -> BTreeMap<&'static str, u32> {
     let folder = tempfile::tempdir().unwrap();
     let real = offerline_local::open_with_clock(folder.path(), Arc::new(ManualClock::new(Timestamp::now()))).unwrap();
     let settings = SOURCES.map(|source| format!("[tenants.default.sources.{source}]\n{NO_GUARDS}\n"));
-    offerline_operations::apply(&real, "settings", &settings.concat()).unwrap();
+    offerline_operations::apply(&real, "settings", &settings.concat(), &|_| unreachable!("no source has a manifest"))
+        .unwrap();
     let faults = Faults::new(seed);
     let pipeline = Pipeline::new(faults.wrap(&real));
     let operations = Operations::new(pipeline.clone(), &TenantId::default()).unwrap();

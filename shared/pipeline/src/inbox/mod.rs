@@ -133,7 +133,7 @@ impl Pipeline {
             None if has_companions()? => naming::from_folder(COMPANIONS_SOURCE),
             None => naming::from_file(path),
         };
-        let heads = Head::all(&self.backend, tenant)?.into_iter().map(|head| head.source);
+        let heads = Head::all(&self.backend, tenant)?.into_iter().map(|head| head.source.base());
         let mut known: Vec<SourceId> = sources.into_iter().map(|source| source.id).chain(heads).collect();
         known.retain(|known| naming::is_same(known, &name));
         Ok((known.first().filter(|_| !known.contains(&name)).cloned().unwrap_or(name), None))

@@ -113,6 +113,24 @@ impl<'a> ChangeWriter<'a> {
         self.segment.push(key, &self.value, Some(fingerprint.0))
     }
 
+    /// Stores that the stream's credential does not find an offer which another of the source's has listed.
+    pub fn mark_not_found(&mut self, key: &[u8], origin: Origin) -> Result<()> {
+        let header = SlotHeader {
+            fingerprint: Fingerprint::CLEARED,
+            changes: Fields::STATUS,
+            lifecycle: Lifecycle::ACTIVE.missed(self.context.source.settings.discontinue_after.get()),
+            ticket: self.context.run.ticket,
+            unconfirmed_since: Some(0),
+            origin,
+            before: None,
+        };
+        self.counts.missing += 1;
+        self.counts.observations += 1;
+        self.value.clear();
+        Slot { header, offer: Offer::default() }.encode(None, &mut self.value);
+        self.segment.push(key, &self.value, Some(Fingerprint::CLEARED.0))
+    }
+
     /// Writes nothing if the revision leaves the slot as it is, unless `always`.
     pub fn revise(&mut self, key: &[u8], old: Slot, mut revision: Revision<'_>, always: bool) -> Result<()> {
         let Slot { header: was, mut offer } = old;

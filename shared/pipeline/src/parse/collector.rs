@@ -2,14 +2,14 @@
 
 use std::io;
 
-use offerline_domain::{Fields, Offer, OfferKey};
+use offerline_domain::{Fields, Offer, OfferKey, OfferStatus, Text};
 use offerline_formats::{Place, Rejection, Sink};
 use offerline_ports::Result;
 use offerline_records::lines::{LinesWriter, RejectedRow};
-use offerline_records::slot::{Fingerprint, encode_key};
-use offerline_records::sorted::{SegmentCursor, Sorter};
+use offerline_records::slot::{Fingerprint, SlotHeader, decode_key, encode_key, sku_prefix};
+use offerline_records::sorted::{Lookup, SegmentCursor, Sorter};
 use offerline_records::stored_offer::encode_offer;
-use offerline_records::{Rows, blob_names, encode};
+use offerline_records::{Head, Rows, blob_names, decode, encode};
 use serde::{Deserialize, Serialize};
 
 use super::Context;
@@ -27,6 +27,8 @@ pub enum Statement {
     },
     Delete,
     Rejected,
+    /// A page speaks for all offers of the SKU, so this one is not found unless another record lists it.
+    Covered,
 }
 
 pub struct Collector<'a> {
@@ -60,6 +62,32 @@ impl<'a> Collector<'a> {
             key: Vec::new(),
             value: Vec::new(),
         })
+    }
+
+    /// Takes SKUs in order, each with a page that speaks for it. Returns how many of the stream's active offers that is.
+    pub fn cover(&mut self, skus: &[(Text, u16)]) -> Result<u64> {
+        let Context { pipeline, head, .. } = self.context;
+        let mut stored = Lookup::new(self.layers.iter().map(SegmentCursor::fork).collect());
+        let mut active = 0;
+        // What another credential of the source lists can be not found through this one.
+        let mut others = Head::visible_to(&pipeline.backend, &head.tenant, None)?;
+        others.retain(|other| other.source != head.source && other.source.base() == head.source.base());
+        let others = others.iter().map(|other| other.baseline.open(&pipeline.backend).map(Lookup::new));
+        let mut others = others.collect::<Result<Vec<_>>>()?;
+        for pages in skus.chunk_by(|a, b| a.0 == b.0) {
+            let (prefix, place) = (sku_prefix(&pages[0].0), Place { file: pages[0].1, ..Place::default() });
+            for (number, stream) in std::iter::once(&mut stored).chain(&mut others).enumerate() {
+                stream.scan(&prefix, |entry| {
+                    let is_active = decode::<SlotHeader>(entry.value)?.lifecycle.status == OfferStatus::Active;
+                    active += u64::from(is_active && number == 0);
+                    if is_active || number == 0 {
+                        self.sort(&decode_key(entry.key)?, place, Statement::Covered, None)?;
+                    }
+                    Ok(true)
+                })?;
+            }
+        }
+        Ok(active)
     }
 
     fn sort(&mut self, key: &OfferKey, place: Place, statement: Statement, offer: Option<&Offer>) -> io::Result<()> {

@@ -1,7 +1,9 @@
 //! Walks a delivery's sorted records beside the stored offers that it did not confirm.
 
+use std::collections::BTreeSet;
+
 use offerline_domain::guards::{Evidence, Share};
-use offerline_domain::{Coverage, Fields, Lifecycle, OfferStatus};
+use offerline_domain::{Coverage, Fields, Lifecycle, OfferStatus, Text};
 use offerline_formats::Place;
 use offerline_ports::Result;
 use offerline_records::lines::{LinesWriter, RejectedRow};
@@ -17,11 +19,17 @@ use super::price_guard::PriceGuard;
 use super::statements::{Folded, Statements};
 use crate::PROGRESS_STEP;
 
+/// From this many offers on, a delta that asked for them by SKU is judged by their share and not by the stream's.
+const MIN_COVERED_TO_JUDGE: u64 = 50;
+
 pub struct Comparison<'a> {
     context: Context<'a>,
     coverage: Coverage,
     /// Set if the delivery speaks only of these fields, and not of which offers there are.
     pub scope: Option<Fields>,
+    /// How many active offers a delta asked for by SKU.
+    pub covered: u64,
+    absent_sellers: BTreeSet<Text>,
     files: &'a [&'a Payload],
     changes: ChangeWriter<'a>,
     prices: PriceGuard<'a>,
@@ -53,10 +61,25 @@ impl Tally<'_> {
 impl<'a> Comparison<'a> {
     pub fn new(context: Context<'a>, coverage: Coverage, files: &'a [&'a Payload]) -> Result<Self> {
         let (changes, prices) = (ChangeWriter::new(context)?, PriceGuard::new(context)?);
-        Ok(Self { context, coverage, scope: None, files, changes, prices, evidence: Evidence::default() })
+        Ok(Self {
+            context,
+            coverage,
+            scope: None,
+            covered: 0,
+            absent_sellers: BTreeSet::new(),
+            files,
+            changes,
+            prices,
+            evidence: Evidence::default(),
+        })
     }
 
-    pub fn run(mut self, collector: Collector<'a>) -> Result<Outcome> {
+    pub fn run(self, collector: Collector<'a>) -> Result<Outcome> {
+        self.run_noting_sellers(collector).map(|(outcome, _)| outcome)
+    }
+
+    /// Also returns the sellers of the offers that were absent.
+    pub fn run_noting_sellers(mut self, collector: Collector<'a>) -> Result<(Outcome, BTreeSet<Text>)> {
         let Collector { layers, mut shortcut, sorter, rejected, rows, recognised, sorted, .. } = collector;
         let progress = &self.context.pipeline.progress;
         progress.start("comparing", sorted);
@@ -71,7 +94,7 @@ impl<'a> Comparison<'a> {
         for keys_done in 1.. {
             let next = records.entry().map(|entry| entry.key);
             while let Some(absent) = unseen.entry().filter(|entry| next.is_none_or(|next| entry.key < next)) {
-                self.absent(absent.key, Slot::decode(absent.value)?)?;
+                self.absent(absent.key, Slot::decode(absent.value)?, Place::default())?;
                 unseen.advance()?;
             }
             let Some(next) = next else { break };
@@ -87,7 +110,11 @@ impl<'a> Comparison<'a> {
             fold_records(&key, &mut records, seen_at.zip(old), &mut statements, &mut tally)?;
             let is_listed = matches!(statements.first, Some((_, Statement::Offer { .. })));
             self.changes.counts.offers += u64::from(is_listed && seen_at.is_none());
-            self.apply(&key, old, &statements)?;
+            match (statements.not_found_by(), old) {
+                (Some(page), Some(old)) => self.absent(&key, Slot::decode(old)?, page)?,
+                (Some(page), None) => self.changes.mark_not_found(&key, self.origin(page))?,
+                (None, _) => self.apply(&key, old, &statements)?,
+            }
             if is_unseen {
                 unseen.advance()?;
             }
@@ -95,14 +122,16 @@ impl<'a> Comparison<'a> {
                 progress.advance(PROGRESS_STEP);
             }
         }
-        self.finish(tally)
+        let absent_sellers = std::mem::take(&mut self.absent_sellers);
+        Ok((self.finish(tally)?, absent_sellers))
     }
 
     fn origin(&self, place: Place) -> Origin {
         self.changes.origin(self.files.get(usize::from(place.file)).map(|file| file.id), place)
     }
 
-    fn absent(&mut self, key: &[u8], old: Slot) -> Result<()> {
+    fn absent(&mut self, key: &[u8], old: Slot, from: Place) -> Result<()> {
+        self.absent_sellers.extend(decode_key(key)?.seller_id().map(Text::new));
         let (ticket, lifecycle) = (self.context.run.ticket, old.header.lifecycle);
         let is_active = lifecycle.status == OfferStatus::Active;
         // A replay shares its original's ticket, and does not count that run's miss a second time.
@@ -114,7 +143,7 @@ impl<'a> Comparison<'a> {
             lifecycle: lifecycle.missed(self.context.source.settings.discontinue_after.get()),
             unconfirmed_since: Some(self.context.head.confirmed_second(&old.header)),
             ticket,
-            ..Revision::of(&old, self.origin(Place::default()))
+            ..Revision::of(&old, self.origin(from))
         };
         self.changes.revise(key, old, revision, false)
     }
@@ -172,7 +201,7 @@ impl<'a> Comparison<'a> {
                 self.evidence.vanished.count += u64::from(was_active && self.coverage == Coverage::Full);
                 (revision.lifecycle, revision.ticket) = (Lifecycle::DELETED, ticket);
             }
-            Statement::Delete | Statement::Rejected => return Ok(()),
+            Statement::Delete | Statement::Rejected | Statement::Covered => return Ok(()),
         }
         let stamps = self.coverage == Coverage::Delta && revision.ticket != old.header.ticket;
         self.changes.revise(key, old, revision, stamps)
@@ -206,8 +235,9 @@ impl<'a> Comparison<'a> {
         let (before, counts, mut evidence) = (self.context.head.totals, written.counts, self.evidence);
         self.prices.finish(before.priced.min(counts.offers - counts.new), &mut evidence)?;
         evidence.empty = self.coverage == Coverage::Full && counts.offers == 0;
-        evidence.vanished.of = before.active;
-        evidence.zeroed.of = before.in_stock;
+        let judged = if self.covered >= MIN_COVERED_TO_JUDGE { self.covered } else { before.active };
+        evidence.vanished.of = judged;
+        evidence.zeroed.of = before.in_stock.min(judged);
         evidence.rejected = Share { count: rows.rejected, of: rows.accepted + rows.rejected };
         let (counts, staged) = self.context.staged(self.coverage, written, evidence);
         Ok(Outcome { rows, counts, staged: Some(staged), ..Outcome::default() })

@@ -4,6 +4,7 @@ mod changes;
 mod collector;
 mod compare;
 mod delivery;
+mod pages;
 mod price_guard;
 mod shortcut;
 mod statements;
@@ -72,7 +73,11 @@ impl Pipeline {
         let pass = blob_names::run_pass(&run.tenant, run.id, run.pass);
         let folder = &format!("{pass}{:016x}/", self.backend.entropy.next());
         let context = Context { pipeline: self, source, head, run, folder };
-        let (RunKind::Release { of, .. } | RunKind::Undo { of }) = run.kind else { return context.read_delivery() };
+        let (RunKind::Release { of, .. } | RunKind::Undo { of }) = run.kind else {
+            return run
+                .pages(&self.backend)?
+                .map_or_else(|| context.read_delivery(), |pages| context.read_pages(pages));
+        };
         let original = runs::load(&self.backend, &run.tenant, of)?;
         if let Some(why) = cannot_correct(head, &original) {
             return Ok(Examined::Ended(RunStatus::Superseded, Reason::new("superseded", why)));
@@ -116,10 +121,17 @@ impl Context<'_> {
                 collector.offer(place, None, &key, &new)?;
             }
         }
-        let files: Vec<&Payload> = original.files_read().collect();
+        let payloads = original.payloads(backend)?;
+        let files: Vec<&Payload> = payloads.iter().collect();
         let mut outcome = Comparison::new(context, Coverage::Delta, &files)?.run(collector)?;
         outcome.staged.iter_mut().for_each(|staged| staged.evidence = Evidence::default());
         Ok(outcome)
+    }
+
+    /// For a run that changes no offer.
+    pub fn staged_nothing(self) -> Staged {
+        let written = changes::Written { segment: None, counts: Counts::default(), totals: self.head.totals };
+        self.staged(Coverage::Delta, written, Evidence::default()).1
     }
 
     /// What this attempt staged, with nothing yet known of its files.

@@ -27,18 +27,26 @@ pub struct Statements {
     /// Its values, encoded.
     pub offer: Vec<u8>,
     pub has_rejected_row: bool,
+    /// The page that speaks for the key's SKU, if one does.
+    covered_by: Option<Place>,
     is_at_the_limit: bool,
 }
 
 impl Statements {
     pub fn clear(&mut self) {
         (self.first, self.has_rejected_row, self.is_at_the_limit) = (None, false, false);
+        self.covered_by = None;
+    }
+
+    pub fn not_found_by(&self) -> Option<Place> {
+        self.covered_by.filter(|_| self.first.is_none() && !self.has_rejected_row)
     }
 
     /// Records come in the order of reading.
     pub fn fold(&mut self, place: Place, statement: Statement, offer: &[u8]) -> Result<Folded> {
         match (self.first, statement) {
             (_, Statement::Rejected) => self.has_rejected_row = true,
+            (_, Statement::Covered) => self.covered_by = Some(place),
             // Some formats replace an article by deleting it and then listing it.
             (None, _) | (Some((_, Statement::Delete)), Statement::Offer { .. }) => {
                 self.first = Some((place, statement));

@@ -1,5 +1,4 @@
 //! Orders and sales on their way through parse and observe.
-#![allow(dead_code)]
 
 mod reading;
 mod upsert;
@@ -11,7 +10,7 @@ use offerline_jobs::{Next, Outbox};
 use offerline_ports::{Error, Result};
 use offerline_records::sales::{SalesBook, SalesTask, StagedSales};
 use offerline_records::sorted::Keep;
-use offerline_records::{Counts, Job, Outcome, Payload, Reason, Rows, Run, RunStatus, Staged, Task, blob_names};
+use offerline_records::{Counts, Job, Outcome, Payload, Reason, Rows, Run, RunStatus, Task, blob_names};
 
 use self::reading::Reading;
 use crate::Pipeline;
@@ -35,7 +34,7 @@ pub fn stage(context: Context<'_>, pages: &[(Payload, PageNote)]) -> Result<Exam
     rejected_rows.finish()?;
     let upserted = upsert::upsert(context, by_id)?;
 
-    let mut staged = staged_nothing(context);
+    let mut staged = context.staged_nothing();
     staged.evidence.rejected = Share { count: rejected, of: read };
     staged.sales = Some(upserted.staged);
     let accepted = upserted.new + upserted.corrected + upserted.unchanged;
@@ -47,23 +46,6 @@ pub fn stage(context: Context<'_>, pages: &[(Payload, PageNote)]) -> Result<Exam
         staged: Some(staged),
         ..Outcome::default()
     })))
-}
-
-fn staged_nothing(context: Context<'_>) -> Staged {
-    Staged {
-        base_sequence: context.head.sequence,
-        folder: context.folder.into(),
-        changes: None,
-        coverage: offerline_domain::Coverage::Delta,
-        totals: context.head.totals,
-        evidence: Default::default(),
-        layout: None,
-        roles: Vec::new(),
-        digest: String::new(),
-        settings: String::new(),
-        sellers: 0,
-        sales: None,
-    }
 }
 
 impl Pipeline {

@@ -1,12 +1,15 @@
+use std::collections::BTreeMap;
+
 use bytesize::ByteSize;
 use jiff::Span;
+use offerline_domain::fetch::Budget;
 use offerline_domain::guards::Thresholds;
-use offerline_domain::{Coverage, Currency, SourceId, SupplierId, TenantId};
+use offerline_domain::{Coverage, CredentialId, Currency, SourceId, SupplierId, TenantId};
 use offerline_formats::Mapping;
 use offerline_ports::{Backend, Key, Query, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Record, get, get_or, partition, query};
+use super::{Record, Schedule, get, get_or, partition, query};
 use crate::buying::BuyingSettings;
 use crate::network::NetworkSettings;
 use crate::products::MatchingSettings;
@@ -81,6 +84,22 @@ pub struct SourceSettings {
     pub expected_every: Option<Span>,
     pub mapping: Mapping,
     pub guards: Thresholds,
+    /// A bundled connector's name.
+    pub connector: Option<String>,
+    /// In its place, the path of a manifest, from the configuration file's folder.
+    pub manifest: Option<String>,
+    /// The connector's own.
+    pub settings: serde_json::Map<String, serde_json::Value>,
+    /// In the order of preference.
+    pub credentials: Vec<CredentialId>,
+    /// By default the connector's, if it has one.
+    pub schedule: Option<Vec<Schedule>>,
+    /// Stops its schedules and what events ask of it. An operator can still refresh it.
+    pub paused: bool,
+    /// In place of the connector's budgets of these names.
+    pub budgets: BTreeMap<String, Budget>,
+    /// Whether it is asked for the part number of each product that another system announces.
+    pub ask_about_new_products: bool,
 }
 
 impl Default for SourceSettings {
@@ -94,6 +113,14 @@ impl Default for SourceSettings {
             expected_every: None,
             mapping: Mapping::default(),
             guards: Thresholds::default(),
+            connector: None,
+            manifest: None,
+            settings: serde_json::Map::new(),
+            credentials: Vec::new(),
+            schedule: None,
+            paused: false,
+            budgets: BTreeMap::new(),
+            ask_about_new_products: false,
         }
     }
 }
@@ -114,11 +141,13 @@ pub struct Source {
     pub tenant: TenantId,
     pub id: SourceId,
     pub settings: SourceSettings,
+    /// Its manifest, as it was when the configuration was applied.
+    pub manifest_text: Option<String>,
 }
 
 impl Source {
     pub fn unconfigured(tenant: &TenantId, id: &SourceId) -> Self {
-        Self { tenant: tenant.clone(), id: id.clone(), settings: SourceSettings::default() }
+        Self { tenant: tenant.clone(), id: id.clone(), settings: SourceSettings::default(), manifest_text: None }
     }
 
     /// A stream has the settings of its source.

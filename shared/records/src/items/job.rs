@@ -1,7 +1,7 @@
 use std::fmt;
 
 use jiff::Timestamp;
-use offerline_domain::{RunId, SourceId, TenantId};
+use offerline_domain::{FetchId, RunId, SourceId, TenantId};
 use offerline_ports::{Key, Queue};
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +16,14 @@ pub const DUE_SHARDS: u64 = 4;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "step", rename_all = "snake_case")]
 pub enum Task {
+    /// What another system asks for, as it was sent.
+    Command {
+        body: String,
+        received_at: Timestamp,
+    },
+    Fetch {
+        fetch: FetchId,
+    },
     PickUp {
         run: RunId,
     },
@@ -57,6 +65,7 @@ pub enum Task {
 impl Task {
     pub fn queue(&self) -> Option<Queue> {
         match self {
+            Self::Command { .. } | Self::Fetch { .. } => Some(Queue::Fetch),
             Self::PickUp { .. } | Self::FileAway { .. } => Some(Queue::Inbox),
             Self::Parse { .. } => Some(Queue::Parse),
             Self::Observe { .. } | Self::Publish { .. } | Self::MergeLayers { .. } | Self::Discard { .. } => {

@@ -2,10 +2,13 @@
 
 mod audit;
 mod config;
+mod credential;
+mod fetch;
 mod inbox;
 mod job;
 mod log;
 mod run;
+mod schedule;
 mod stream;
 
 use std::fmt::Display;
@@ -19,10 +22,18 @@ use serde::{Deserialize, Serialize};
 
 pub use audit::{Actor, AuditEntry};
 pub use config::{Source, SourceSettings, Tenant, TenantSettings};
+pub use credential::{
+    AccountItem, Bucket, Credential, CredentialHealth, CredentialSettings, CredentialUse, SharedSession,
+};
+pub use fetch::{
+    ArchivedPage, Batch, Bookmark, Ending, Fetch, FetchProgress, FetchStep, Fetched, LatestFetch, Priority, SyncCursor,
+    Trigger,
+};
 pub use inbox::{Claim, Reservation};
 pub use job::{DUE_SHARDS, Job, JobStatus, Task};
 pub use log::{LogEntry, LogHead};
 pub use run::{Counts, Outcome, Payload, Reason, Rows, Run, RunKind, RunStatus, Staged, Upload};
+pub use schedule::{Schedule, StartedSlot};
 pub use stream::{Applied, Head, KnownDigest, Latest, Ticket, Totals, Turn};
 
 use crate::{FORMAT_VERSION, check_format_version, unreadable};

@@ -1,13 +1,14 @@
 use std::fmt;
 
 use jiff::Timestamp;
+use offerline_domain::fetch::Yield;
 use offerline_domain::guards::{Evidence, Guard};
-use offerline_domain::{Coverage, PayloadId, RunId, SourceId, TenantId, Text};
+use offerline_domain::{Coverage, CustomerId, PayloadId, RunId, SourceId, TenantId, Text};
 use offerline_formats::Layout;
-use offerline_ports::{BlobInfo, Key, Query};
+use offerline_ports::{Backend, BlobInfo, Key, Query, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Applied, Record, Ticket, Totals, Turn, partition};
+use super::{Applied, ArchivedPage, FetchStep, Fetched, Record, Ticket, Totals, Turn, partition};
 use crate::sales::StagedSales;
 use crate::sorted::Segment;
 
@@ -173,8 +174,12 @@ pub struct Run {
     pub finished_at: Option<Timestamp>,
     pub status: RunStatus,
     pub reasons: Vec<Reason>,
+    /// Empty for a run of an API's pages, which `fetched` finds.
     pub files: Vec<Payload>,
     pub upload: Option<Upload>,
+    pub fetched: Option<Fetched>,
+    /// Its stream's.
+    pub customer: Option<CustomerId>,
     /// Counts approvals, each of which reads the run again.
     pub pass: u32,
     /// The guards that it tripped, and those that an operator has overruled.
@@ -200,6 +205,18 @@ impl Run {
 
     pub fn place_in_line(&self) -> Turn {
         Turn { tenant: self.tenant.clone(), source: self.source.clone(), ticket: self.turn, run: self.id }
+    }
+
+    /// `None` for a run of files.
+    pub fn pages(&self, backend: &Backend) -> Result<Option<Vec<ArchivedPage>>> {
+        let fetched = self.fetched.as_ref().filter(|fetched| fetched.yields != Yield::Files);
+        fetched.map(|it| FetchStep::pages(backend, &self.tenant, it.fetch, it.steps.clone())).transpose()
+    }
+
+    /// Its files or its pages, in the order that places count them.
+    pub fn payloads(&self, backend: &Backend) -> Result<Vec<Payload>> {
+        let pages = self.pages(backend)?.into_iter().flatten();
+        Ok(self.files_read().cloned().chain(pages.map(|page| page.payload)).collect())
     }
 
     /// The files that were read, in the order that places count them.

@@ -6,7 +6,7 @@ use offerline_formats::Layout;
 use offerline_ports::{Backend, Key, Query, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Payload, Record, Run, RunKind, Source, Staged, Stored, get_or, partition, query, sortable};
+use super::{Payload, Record, Run, RunKind, Source, Staged, Stored, SyncCursor, get_or, partition, query, sortable};
 use crate::slot::SlotHeader;
 use crate::sorted::Layers;
 
@@ -68,6 +68,9 @@ pub struct Head {
     pub applied: Applied,
     /// When a delivery last committed or was a duplicate.
     pub confirmed_at: Option<Timestamp>,
+    pub cursor: Option<SyncCursor>,
+    /// When the supplier last said that nothing else has changed, by an incremental sync or an unchanged file.
+    pub vouched_second: i64,
     /// The newest runs that wait for a decision.
     pub held: Vec<(Ticket, RunId)>,
     /// Committed runs whose prices are held on their own, and how many are.
@@ -92,6 +95,8 @@ impl Head {
             applied: Applied::default(),
             held_prices: Vec::new(),
             confirmed_at: None,
+            cursor: None,
+            vouched_second: 0,
             held: Vec::new(),
             companions: BTreeMap::new(),
         };
@@ -120,14 +125,19 @@ impl Head {
         Ok(heads)
     }
 
-    /// The second of the last delivery that vouched for a slot's values. A full feed and a duplicate do so without
-    /// writing the slot.
+    /// The second of the last delivery that vouched for a slot's values. A full feed, a duplicate and an
+    /// incremental sync do so without writing the slot.
     pub fn confirmed_second(&self, slot: &SlotHeader) -> i64 {
         let is_of_the_latest =
             self.applied.latest.as_ref().is_some_and(|it| it.ticket == slot.ticket && it.settings.is_some());
         let repeated_at = self.confirmed_at.filter(|_| is_of_the_latest).map_or(0, Timestamp::as_second);
         let listed_at = slot.ticket.max(self.applied.full_ticket.unwrap_or_default()).second;
-        slot.unconfirmed_since.unwrap_or(listed_at.max(repeated_at))
+        slot.unconfirmed_since.unwrap_or(listed_at.max(repeated_at).max(self.vouched_second))
+    }
+
+    /// The cursor, if it was made under that set-up.
+    pub fn cursor_for(&self, setup: &str) -> Option<&serde_json::Value> {
+        self.cursor.as_ref().filter(|cursor| cursor.setup == setup).map(|cursor| &cursor.value)
     }
 
     /// The run that has since spoken for all of this committed run's offers: a newer full feed, or a replay of it.
