@@ -62,6 +62,8 @@ pub enum Then {
     Wait(Duration),
     #[default]
     Done,
+    /// Done, with less than was asked for, for that reason.
+    Partial(String),
     /// Done, and the supplier still offers what it last delivered.
     NotModified,
     /// Done, with nothing to fetch for that reason, such as `no_new_mail`.

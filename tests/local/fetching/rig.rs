@@ -61,7 +61,8 @@ impl Rig {
     /// Starts fetches without working on them.
     #[track_caller]
     pub fn ask(&self, source: &str, kind: FetchKind, ids: &[&str]) -> Vec<FetchId> {
-        let refresh = Refresh { kind: Some(kind), target: ids.iter().copied().map(Into::into).collect(), credential: None };
+        let refresh =
+            Refresh { kind: Some(kind), target: ids.iter().copied().map(Into::into).collect(), credential: None };
         let asked = self.operations().refresh(&source.parse().unwrap(), &refresh).unwrap();
         asked.into_iter().map(|asked| asked.fetch).collect()
     }

@@ -264,10 +264,11 @@ impl Worker<'_> {
             return Ok((Step::default(), Some(Ending::Completed)));
         }
         let has_delivered = step.delivery.is_some() || !self.progress.runs.is_empty();
-        let ending = match step.then {
+        let ending = match &step.then {
             Then::Continue | Then::Wait(_) => None,
+            Then::Partial(reason) => Some(Ending::Partial(self.host.redact(reason))),
             Then::NotModified if !has_delivered => Some(Ending::Skipped("not_modified".into())),
-            Then::Skipped(reason) if !has_delivered => Some(Ending::Skipped(reason.into())),
+            Then::Skipped(reason) if !has_delivered => Some(Ending::Skipped(reason.to_string())),
             _ => Some(Ending::Completed),
         };
         Ok((step, ending))

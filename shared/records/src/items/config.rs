@@ -152,7 +152,9 @@ impl Source {
 
     /// A stream has the settings of its source.
     pub fn load(backend: &Backend, tenant: &TenantId, id: &SourceId) -> Result<Self> {
-        Ok(Self { id: id.clone(), ..get_or(backend, Self::unconfigured(tenant, &id.base()))?.record })
+        let mut source = Self { id: id.clone(), ..get_or(backend, Self::unconfigured(tenant, &id.base()))?.record };
+        source.settings.mapping.articles_only |= source.supplier().as_str() == offerline_domain::buying::CATALOGUE;
+        Ok(source)
     }
 
     pub fn configured(backend: &Backend, tenant: &TenantId) -> Result<Vec<Self>> {
