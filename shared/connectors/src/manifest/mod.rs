@@ -1,12 +1,74 @@
-//! One HTTP engine for every supplier that a manifest can describe.
+//! One HTTP engine for every supplier that a manifest can describe. `docs/manifests.md` has the format.
+//!
+//! [`compile`] checks a manifest. A fetch then goes through [`stages`], [`calling`] and [`exchange`], from the whole
+//! down to one request, and [`read`] maps the pages that it archived.
 
+mod answer;
+mod auth;
+mod calling;
+mod compile;
+mod definition;
+mod drift;
+mod errors;
+mod exchange;
+mod expression;
+mod html;
+mod json;
+mod mapping;
+mod names;
+mod paging;
+mod read;
+mod request;
+mod seal;
+mod settings;
+mod stages;
 pub mod status;
+mod template;
 
-use crate::{Built, Bundled, Settings};
+use std::io::Read;
+
+use offerline_domain::fetch::{Budget, PageNote};
+use offerline_formats::ReadError;
+use serde_json::Value;
+
+use crate::{Built, Bundled, Connector, Fault, Host, OfferSink, Request, Settings, Spec, Step};
+
+/// The budgets that logins and the polling of reports spend.
+const LOGIN: &str = "login";
+const POLL: &str = "poll";
 
 pub const BUNDLED: &[Bundled] = &[];
 
 /// From the text of a manifest.
-pub fn build(_manifest: &str, _: &Settings) -> Built {
-    Err("manifests are not read".into())
+pub fn build(manifest: &str, settings: &Settings) -> Built {
+    Ok(Box::new(compile::compile(manifest, settings)?))
+}
+
+struct Engine {
+    manifest: definition::Manifest,
+    /// An object, with every declared setting.
+    settings: Value,
+    sign_in: Option<auth::SignIn>,
+    secret_fields: Vec<String>,
+    spec: Spec,
+}
+
+impl Engine {
+    fn budget<'a>(&self, name: &'a str) -> (&'a str, Budget) {
+        (name, self.spec.budgets[name])
+    }
+}
+
+impl Connector for Engine {
+    fn spec(&self) -> &Spec {
+        &self.spec
+    }
+
+    fn step(&self, request: &Request<'_>, place: &Value, host: &mut dyn Host) -> Result<Step, Fault> {
+        stages::step(self, request, place, host)
+    }
+
+    fn read(&self, note: &PageNote, body: &mut dyn Read, sink: &mut dyn OfferSink) -> Result<(), ReadError> {
+        read::read(self, note, body, sink)
+    }
 }
