@@ -1,5 +1,5 @@
 #!/bin/sh
-# Two days of files from two made-up suppliers: what changed, and who is cheapest.
+# Two days of files from two made-up suppliers: what changed, who is cheapest, and what an order would cost.
 set -eu
 
 examples=$(dirname "$0")
@@ -25,5 +25,8 @@ offerline ingest "$examples/nordlicht_2026-03-03.csv"
 offerline runs show last
 offerline history 001010
 offerline compare
+offerline catalogue import "$examples/our-articles.csv"
+offerline discounts import "$examples/discounts.csv"
+offerline quote "$examples/order.csv"
 
 printf '\nThe data is in %s. Try: %s --data %s runs\n' "$data" "$binary" "$data"

@@ -38,11 +38,10 @@ impl Operations {
         match format {
             Format::Jsonl => self.write_objects(what, out)?,
             Format::Csv => {
-                let mut writer =
-                    CsvWriter { csv: csv::Writer::from_writer(&mut *out as &mut dyn Write), text: String::new() };
+                let mut writer = CsvWriter::new(&mut *out);
                 writer.push(&columns.iter().map(|(name, _)| Cell::Text(name)).collect::<Vec<_>>())?;
                 self.write_rows(what, &mut writer)?;
-                writer.csv.flush()?;
+                writer.flush()?;
             }
             Format::Parquet => {
                 let mut writer = ParquetWriter::new(&mut *out, &columns)?;
@@ -109,13 +108,17 @@ fn offer_columns() -> Vec<Column> {
         ("changed_at", Kind::Time),
         ("price_confirmed_at", Kind::Time),
         ("terms", Kind::Text),
+        ("chain", Kind::Label),
+        ("warehouses", Kind::Label),
+        ("best_effort", Kind::Flag),
     ];
     [&before[..], &Figures::COLUMNS, &after].concat()
 }
 
 fn offer_row(offer: &OfferView, out: &mut dyn RowWriter) -> io::Result<()> {
     let (product, terms) = (offer.product.map(|product| product.to_string()), terms_beyond_figures(&offer.terms));
-    let description = &offer.description;
+    let (description, trace) = (&offer.description, offer.trace.as_ref());
+    let (chain, warehouses) = trace.map(|trace| (trace.chain(), trace.warehouse_chain())).unzip();
     let before = [
         Cell::Text(offer.supplier.as_str()),
         Cell::Text(&offer.key.sku),
@@ -133,6 +136,9 @@ fn offer_row(offer: &OfferView, out: &mut dyn RowWriter) -> io::Result<()> {
         Cell::Time(offer.changed_at),
         offer.price_confirmed_at.map_or(Cell::Null, Cell::Time),
         terms.as_deref().into(),
+        chain.as_deref().into(),
+        warehouses.as_deref().filter(|chain| !chain.is_empty()).into(),
+        trace.map_or(Cell::Null, |trace| Cell::Flag(trace.best_effort)),
     ];
     out.push(&[&before[..], &offer.figures.cells(), &after].concat())
 }
@@ -158,9 +164,19 @@ fn rejected_row(row: &LocatedRow, out: &mut dyn RowWriter) -> io::Result<()> {
     ])
 }
 
-struct CsvWriter<'a> {
+pub(crate) struct CsvWriter<'a> {
     csv: csv::Writer<&'a mut dyn Write>,
     text: String,
+}
+
+impl<'a> CsvWriter<'a> {
+    pub fn new(out: &'a mut dyn Write) -> Self {
+        Self { csv: csv::Writer::from_writer(out), text: String::new() }
+    }
+
+    pub fn flush(mut self) -> io::Result<()> {
+        self.csv.flush()
+    }
 }
 
 impl RowWriter for CsvWriter<'_> {

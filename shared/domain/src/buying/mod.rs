@@ -1,8 +1,19 @@
 //! What an offer is and costs, in the buyer's terms.
 
 mod characteristics;
+mod cost;
+mod discounts;
+mod ranking;
+mod rates;
+mod selling_unit;
+#[cfg(test)]
+mod tests;
 
 pub use characteristics::{Canonical, Meaning, Value};
+pub use cost::{Agreed, Cost, Demand, Flag, Uncosted};
+pub use discounts::{Discount, Discounts};
+pub use ranking::{Standing, rank};
+pub use rates::{AppliedRate, Rate, Rates};
 
 pub use crate::unit::Measure;
 

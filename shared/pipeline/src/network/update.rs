@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use offerline_domain::SupplierId;
+use offerline_domain::{Coverage, Seller, SupplierId};
 use offerline_ports::{Backend, Result};
 use offerline_records::network::{Kind, Mention, Mentions, Network, RegisteredSeller, SellerSighting};
 use offerline_records::sorted::{Layers, Lookup, Segment, SegmentWriter};
-use offerline_records::{Head, LogEntry, Tenant, blob_names, decode, encode, lines};
+use offerline_records::{Head, LogEntry, RunKind, Staged, Tenant, blob_names, decode, encode, lines};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -57,11 +57,17 @@ impl<'a> Update<'a> {
 
     fn take_sightings(&mut self, entry: &LogEntry) -> Result<()> {
         let run = runs::load(self.backend, &entry.tenant, entry.run)?;
-        let Some(staged) = run.outcome.staged.as_ref().filter(|staged| staged.sellers > 0) else { return Ok(()) };
+        // A replay reads old pages again, and is no further fetch.
+        let is_a_fetch = |staged: &&Staged| staged.sellers > 0 && run.kind == RunKind::Delivery;
+        let Some(staged) = run.outcome.staged.as_ref().filter(is_a_fetch) else { return Ok(()) };
         let settings = Tenant::find(self.backend, &entry.tenant)?.unwrap_or_default().settings.network;
         let mut sightings: Vec<SellerSighting> =
             lines::read(self.backend, &blob_names::sellers(&staged.folder))?.collect::<Result<_>>()?;
+        if staged.coverage == Coverage::Full {
+            sightings.extend(self.fading(&entry.supplier, settings.inactive_after.get())?);
+        }
         sightings.sort_by(|a, b| a.seller.id.cmp(&b.seller.id));
+        sightings.dedup_by(|later, first| later.seller.id == first.seller.id);
         for sighting in sightings {
             let key = Kind::Seller.key(&entry.supplier, &sighting.seller.id);
             let before: Option<RegisteredSeller> = self.get(&key)?;
@@ -72,6 +78,25 @@ impl<'a> Update<'a> {
             }
         }
         Ok(())
+    }
+
+    /// A miss for each seller that is on its way to being inactive. Once its offers are discontinued, runs stop
+    /// listing it.
+    fn fading(&mut self, supplier: &SupplierId, inactive_after: u32) -> Result<Vec<SellerSighting>> {
+        let (prefix, mut all) = (Kind::Seller.key(supplier, ""), BTreeMap::new());
+        let mut note = |value: &[u8]| {
+            let RegisteredSeller { seller, missed, .. } = decode(value)?;
+            all.insert(seller.id, missed);
+            Ok(true)
+        };
+        self.stored.scan(&prefix, |entry| note(entry.value))?;
+        let mut changed = self.changed.range(prefix.clone()..).take_while(|(key, _)| key.starts_with(&prefix));
+        changed.try_for_each(|(_, value)| note(value).map(drop))?;
+        all.retain(|_, missed| (1..inactive_after).contains(missed));
+        Ok(all
+            .into_keys()
+            .map(|id| SellerSighting { seller: Seller { id, ..Seller::default() }, seen: false })
+            .collect())
     }
 
     /// Adds what the supplier's offers name, and removes what they no longer do. Sellers keep their history.

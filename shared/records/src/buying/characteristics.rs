@@ -53,6 +53,12 @@ impl CharacteristicMap {
         }
     }
 
+    /// The value of the canonical characteristic `name`, as the supplier writes it.
+    pub fn stated<'a>(&self, supplier: &SupplierId, all: &'a [Characteristic], name: &str) -> Option<&'a str> {
+        let meaning = |it: &Characteristic| self.meaning(supplier, it.code.as_deref(), &it.name).flatten();
+        all.iter().find(|it| meaning(it).is_some_and(|meaning| meaning.name == name)).map(|it| it.value.as_str())
+    }
+
     /// Sorted by name. It leaves out unknown codes, and measures whose number or unit is in doubt.
     pub fn canonical(&self, supplier: &SupplierId, characteristics: &[Characteristic]) -> Vec<Canonical> {
         let canonical = |stated: &Characteristic| {

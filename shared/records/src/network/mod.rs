@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use mentions::{Mention, Mentions};
 pub use sellers::{Rating, RegisteredSeller, SellerDecision, SellerSighting};
+pub(crate) use settings::setting;
 pub use settings::{DeclaredWarehouse, Distributes, ListedOn, NetworkSettings, Trust};
 
 use crate::sorted::Layers;
