@@ -37,6 +37,8 @@ impl Jobs<'_> {
     pub fn resend_startable(&self, queues: &[Queue]) -> Result<usize> {
         let mut jobs = self.unfinished(self.now() + LEASE + MESSAGE_GRACE, SWEEP_LIMIT)?;
         jobs.retain(|job| job.task.queue().is_some_and(|queue| queues.contains(&queue)) && self.may_start(job));
+        // One that may start a moment early would only get a delayed message, again and again.
+        jobs.retain(|job| job.status != JobStatus::Pending || job.due_at <= self.now());
         jobs.iter().try_for_each(|job| self.try_send(job))?;
         Ok(jobs.len())
     }

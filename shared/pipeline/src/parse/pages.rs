@@ -26,7 +26,7 @@ impl Context<'_> {
         }
         let connector = fetch::connector_of(self.source).map_err(Error::Invalid)?;
         let mut sink = PageSink {
-            collector: Collector::new(self, false)?,
+            collector: Collector::new(self, fetched.coverage == Coverage::Full)?,
             currency: self.source.settings.currency.as_ref(),
             page: 0,
             covered: Vec::new(),
