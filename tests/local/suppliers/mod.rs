@@ -1,10 +1,20 @@
 //! The manifest engine, and the bundled connectors against mocks built from the suppliers' published contracts.
 
 mod auth;
+mod checks;
 mod desk;
+mod digikey;
+mod dkc;
+mod errors;
+mod etm;
 mod mapping;
+mod nexar;
 mod paging;
+mod reports;
 mod requests;
+mod scraping;
+mod shop;
+mod systeme;
 
 use serde_json::{Value, json};
 

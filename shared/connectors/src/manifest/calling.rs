@@ -98,7 +98,7 @@ impl Calling<'_> {
         Rules {
             own: &self.call.errors,
             general: &self.caller.engine.manifest.errors,
-            has_ids: !self.note.asked.is_empty(),
+            has_ids: !self.note.asked.is_empty() && self.call.for_each.is_none(),
             is_graphql: request.is_some_and(|request| request.graphql.is_some()),
         }
     }

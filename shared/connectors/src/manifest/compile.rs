@@ -35,6 +35,9 @@ pub fn compile(source: &str, given: &Settings) -> Result<Engine, String> {
 
     settle_budgets(&mut manifest, sign_in.is_some())?;
     for (name, call) in &mut manifest.calls {
+        if let (Some(query), Some(fragments)) = (&mut call.request.graphql, &manifest.fragments) {
+            query.extend(["\n", fragments]);
+        }
         let (key, map) = (format!("calls.{name}"), call.map.clone().unwrap_or_else(|| name.clone()));
         ensure(manifest.maps.contains_key(&map), &format!("there is no `[maps.{map}]`")).map_err(at(&key))?;
         settle_call(call, &key, &map, &usage)
@@ -107,6 +110,11 @@ fn settle_budgets(manifest: &mut Manifest, logs_in: bool) -> Result<(), String> 
     })
 }
 
+fn check_source(source: &IdSource, settings: &Value) -> Result<(), String> {
+    let IdSource::Setting(name) = source else { return Ok(()) };
+    ensure(settings[name].is_array(), &format!("`settings.{name}` is not a list"))
+}
+
 fn reads_ids(usage: &Usage, key: &str) -> bool {
     usage.reads(key, "id") || usage.reads(key, "ids")
 }
@@ -127,6 +135,8 @@ fn check_call(call: &Call, key: &str, usage: &Usage, settings: &Value) -> Result
     let reads = |part: &str, name| usage.reads(&format!("{key}.request{part}"), name);
     call.request.check(settings)?;
     call.errors.iter().try_for_each(Rule::check)?;
+    call.for_each.iter().try_for_each(|source| check_source(source, settings))?;
+    ensure(!matches!(call.for_each, Some(IdSource::Known)), "`for_each` takes a list from the settings")?;
     ensure(call.separator.as_deref() != Some(""), "`separator` is empty")?;
     if call.batch() > 1 {
         let has_each_id = call.request.repeats_for_each_id();
@@ -176,8 +186,11 @@ fn settle_fetches(manifest: &mut Manifest, usage: &Usage, settings: &Value) -> R
         if let Some(first) = active.first().filter(|_| kind == FetchKind::Incremental) {
             let cursor = manifest.cursor.as_ref().ok_or("`fetch.incremental` needs `[cursor]`")?;
             let name = if cursor.value.is_some() { "cursor" } else { "since" };
-            let reads_it = first.calls.iter().any(|call| usage.reads(&format!("calls.{call}.request"), name));
-            ensure(first.is_listing() && reads_it, &format!("its first stage must be a listing that reads `{name}`"))
+            let reads_it =
+                |stage: &Stage| stage.calls.iter().any(|call| usage.reads(&format!("calls.{call}.request"), name));
+            // The cursor commits with the first stage, so a later one that fails would lose its changes.
+            let is_sound = first.is_listing() && reads_it(first) && !active[1..].iter().any(reads_it);
+            ensure(is_sound, &format!("its first stage, and no other, must be a listing that reads `{name}`"))
                 .map_err(at(&key))?;
         }
         manifest.fetch.extend((!active.is_empty()).then_some((kind, active)));
@@ -205,14 +218,14 @@ fn settle_stage(
     }
     ensure(stage.skus.0.is_empty() || stage.search.0.is_empty(), "a stage has only one of `skus` and `search`")?;
     ensure(!stage.calls.is_empty(), "a stage needs a call")?;
-    for source in stage.sources() {
-        if let IdSource::Setting(name) = source {
-            ensure(settings.get(name).is_some_and(Value::is_array), &format!("`settings.{name}` is not a list"))?;
-        }
-    }
+    stage.sources().try_for_each(|source| check_source(source, settings))?;
     for name in &stage.calls {
         let call = manifest.calls.get(name).ok_or_else(|| format!("there is no call `{name}`"))?;
-        match (stage.is_listing(), reads_ids(usage, &format!("calls.{name}.request"))) {
+        ensure(
+            call.for_each.is_none() || stage.is_listing(),
+            &format!("`{name}` has `for_each`, which is for listings"),
+        )?;
+        match (stage.is_listing() && call.for_each.is_none(), reads_ids(usage, &format!("calls.{name}.request"))) {
             (true, true) => return Err(format!("`{name}` asks for ids, so the stage needs `skus` or `search`")),
             (false, false) => return Err(format!("the stage has ids, but `{name}` reads neither `id` nor `ids`")),
             _ => {}

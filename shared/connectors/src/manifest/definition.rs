@@ -42,6 +42,8 @@ pub struct Manifest {
     #[serde(default)]
     pub per_account: bool,
     pub decimal_mark: Option<DecimalMark>,
+    /// Follows the GraphQL of every call.
+    pub fragments: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -56,6 +58,8 @@ pub struct RateHeaders {
 pub struct Call {
     pub request: HttpRequest,
     pub budgets: Option<Vec<String>>,
+    /// In a listing, the call is made for each of these ids, such as categories or warehouses.
+    pub for_each: Option<IdSource>,
     pub batch: Option<NonZeroUsize>,
     /// Joins `ids` into one text.
     pub separator: Option<String>,

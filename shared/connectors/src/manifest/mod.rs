@@ -37,7 +37,24 @@ use crate::{Built, Bundled, Connector, Fault, Host, OfferSink, Request, Settings
 const LOGIN: &str = "login";
 const POLL: &str = "poll";
 
-pub const BUNDLED: &[Bundled] = &[];
+macro_rules! bundled {
+    ($name:literal, $about:literal, $secret:expr) => {
+        Bundled {
+            name: $name,
+            about: $about,
+            secret: $secret,
+            build: |settings| build(include_str!(concat!("bundled/", $name, ".toml")), settings),
+        }
+    };
+}
+
+pub const BUNDLED: &[Bundled] = &[
+    bundled!("etm", "ETM iPRO: catalogue export, prices and stock", &["login", "password"]),
+    bundled!("dkc", "DKC: catalogue and its changes, prices and stock", &["token"]),
+    bundled!("systeme", "Systeme Electric: catalogue, prices and stock", &["token"]),
+    bundled!("digikey", "DigiKey: prices and stock by SKU, part number or keyword", &["client_id", "client_secret"]),
+    bundled!("nexar", "Nexar (Octopart): distributors' offers of a part", &["client_id", "client_secret"]),
+];
 
 /// From the text of a manifest.
 pub fn build(manifest: &str, settings: &Settings) -> Built {

@@ -23,7 +23,7 @@ pub struct Usage {
 impl Usage {
     pub fn of(manifest: &toml::Table, settings: &toml::Table) -> Result<Self, String> {
         let mut usage = Self::default();
-        for (key, value) in manifest.iter().filter(|(key, _)| *key != "settings") {
+        for (key, value) in manifest.iter().filter(|(key, _)| !["settings", "fragments"].contains(&key.as_str())) {
             usage.walk(&mut vec![key], value, settings)?;
         }
         Ok(usage)

@@ -44,7 +44,8 @@ pub fn read(engine: &Engine, note: &PageNote, body: &mut dyn Read, sink: &mut dy
         _ => Answer::plain(body)?,
     };
     let rule = answer.within(&answer.variables(&engine.settings, status), |scope| {
-        errors::first_fitting(&call.errors, &engine.manifest.errors, !note.asked.is_empty(), status, scope)
+        let has_ids = !note.asked.is_empty() && call.for_each.is_none();
+        errors::first_fitting(&call.errors, &engine.manifest.errors, has_ids, status, scope)
     });
     match rule.map_err(refused)?.map(|rule| rule.means) {
         Some(Meaning::NotFound) => {}

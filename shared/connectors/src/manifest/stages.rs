@@ -7,6 +7,7 @@ use offerline_domain::fetch::{FetchKind, PageNote};
 use offerline_domain::{Coverage, Text};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::Engine;
 use super::calling::{Calling, Findings, Outcome, Progress};
@@ -24,6 +25,8 @@ const DEFAULT_OVERLAP: SignedDuration = SignedDuration::from_mins(5);
 
 #[derive(Default, Serialize, Deserialize)]
 struct Place {
+    /// Of the calls in each stage, which the numbers below count.
+    plan: u64,
     stage: usize,
     call: usize,
     group: Vec<Text>,
@@ -59,14 +62,23 @@ struct Walk<'a> {
 pub fn step(engine: &Engine, request: &Request<'_>, place: &Value, host: &mut dyn Host) -> Result<Step, Fault> {
     let stages = engine.manifest.fetch.get(&request.kind);
     let stages = stages.ok_or_else(|| Fault::Permanent(format!("the manifest has no fetch `{}`", request.kind)))?;
-    let place = Option::<Place>::deserialize(place).map_err(|_| changed())?.unwrap_or_default();
+    let plan = xxh3_64(format!("{:?}", stages.iter().map(|stage| &stage.calls).collect::<Vec<_>>()).as_bytes());
+    let place =
+        Option::<Place>::deserialize(place).map_err(|_| changed())?.unwrap_or(Place { plan, ..Place::default() });
+    if place.plan != plan {
+        return Err(changed());
+    }
     let mut walk = Walk { engine, request, place, step: Step { then: Then::Continue, ..Step::default() } };
     while let Some(stage) = stages.get(walk.place.stage) {
-        if stage.is_listing() || walk.has_group(stage, host)? {
+        if walk.has_work(stage, host)? {
             walk.call(stage, host)?;
             break;
         }
-        walk.end_stage(stage)?;
+        if stage.is_listing() {
+            walk.end_call(stage)?
+        } else {
+            walk.end_stage(stage)?
+        }
         if walk.step.delivery.is_some() {
             break;
         }
@@ -74,7 +86,6 @@ pub fn step(engine: &Engine, request: &Request<'_>, place: &Value, host: &mut dy
     let Walk { place, mut step, .. } = walk;
     if place.stage >= stages.len() {
         step.then = match &place.shortfall {
-            _ if place.gathered.has_pages => return Err(changed()),
             _ if !place.has_delivered => Then::Skipped("nothing_to_fetch"),
             Some(shortfall) => Then::Partial(shortfall.clone()),
             None => Then::Done,
@@ -88,9 +99,10 @@ fn changed() -> Fault {
 }
 
 impl Walk<'_> {
-    /// Takes the next ids if the last are done.
-    fn has_group(&mut self, stage: &Stage, host: &mut dyn Host) -> Result<bool, Fault> {
-        if !self.place.group.is_empty() {
+    /// Takes the next ids if the call needs some and the last are done.
+    fn has_work(&mut self, stage: &Stage, host: &mut dyn Host) -> Result<bool, Fault> {
+        let for_each = &self.engine.manifest.calls[&stage.calls[self.place.call]].for_each;
+        if !self.place.group.is_empty() || (stage.is_listing() && for_each.is_none()) {
             return Ok(true);
         }
         let size = stage.calls.iter().map(|name| self.engine.manifest.calls[name].batch()).max().unwrap_or(1);
@@ -98,7 +110,7 @@ impl Walk<'_> {
         let after = self.place.after.as_deref();
         let is_next = |id: &str| !id.is_empty() && after.is_none_or(|after| id > after);
         let mut ids = BTreeSet::<Text>::new();
-        for source in stage.sources() {
+        for source in stage.sources().chain(for_each) {
             match source {
                 IdSource::Known => ids.extend(host.known_skus(after, size)?),
                 IdSource::Target => ids.extend(self.request.target.iter().filter(|id| is_next(id)).take(size).cloned()),
@@ -118,18 +130,18 @@ impl Walk<'_> {
     }
 
     fn call(&mut self, stage: &Stage, host: &mut dyn Host) -> Result<(), Fault> {
-        let name = stage.calls.get(self.place.call).ok_or_else(changed)?;
+        let name = &stage.calls[self.place.call];
         let call = &self.engine.manifest.calls[name];
         let waiting = self.place.group.iter().skip(self.place.asked);
         let can_ask = waiting.clone().next().is_none_or(|id| call.obstacle(id).is_none());
         let batch = waiting.take(self.place.narrowed.unwrap_or(call.batch()));
         let asked: Vec<_> = batch.take_while(|id| call.obstacle(id).is_none() == can_ask).cloned().collect();
-        let (count, suffix) = (asked.len(), if stage.search.0.is_empty() { "" } else { SEARCH });
+        let (count, suffix) = (asked.len(), if stage.skus.0.is_empty() && !asked.is_empty() { SEARCH } else { "" });
         let note = PageNote { name: format!("{name}{suffix}"), asked, ..PageNote::default() };
         if !can_ask {
             // A page with no status, whose ids become rejected rows.
             host.archive(note, &mut std::io::empty())?;
-            self.place.gathered.has_pages = true;
+            (self.place.gathered.has_pages, self.place.gathered.is_incomplete) = (true, true);
             return self.end_batch(stage, count);
         }
         let caller = Caller::new(self.engine, host)?;
@@ -186,17 +198,24 @@ impl Walk<'_> {
         if place.asked < place.group.len() {
             return Ok(());
         }
-        (place.call, place.asked, place.narrowed) = (place.call + 1, 0, None);
-        if place.call < stage.calls.len() {
+        (place.asked, place.narrowed) = (0, None);
+        if stage.is_listing() {
+            // A call with `for_each` goes on with its next ids.
+            place.after = std::mem::take(&mut place.group).pop();
+            return if place.after.is_some() { Ok(()) } else { self.end_call(stage) };
+        }
+        place.call = (place.call + 1) % stage.calls.len();
+        if place.call > 0 {
             return Ok(());
         }
-        (place.call, place.after) = (0, std::mem::take(&mut place.group).pop());
-        match stage.is_listing() {
-            true => self.end_stage(stage),
-            // Only between groups, so that all pages on one SKU are in one run.
-            false if self.request.is_delivery_due => self.deliver(stage),
-            false => Ok(()),
-        }
+        place.after = std::mem::take(&mut place.group).pop();
+        // Only between groups, so that all pages on one SKU are in one run.
+        if self.request.is_delivery_due { self.deliver(stage) } else { Ok(()) }
+    }
+
+    fn end_call(&mut self, listing: &Stage) -> Result<(), Fault> {
+        (self.place.call, self.place.after) = ((self.place.call + 1) % listing.calls.len(), None);
+        if self.place.call == 0 { self.end_stage(listing) } else { Ok(()) }
     }
 
     fn end_stage(&mut self, stage: &Stage) -> Result<(), Fault> {
