@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 
 use super::desk::Desk;
 use super::{FULL, PLAIN_MAP, records};
+use crate::fetching::rig::Rig;
+use crate::support::lines;
 use crate::support::supplier::{Answer, Supplier};
 
 fn desk(url: &str, download: &str) -> Desk {
@@ -60,4 +62,22 @@ fn a_report_that_fails_or_never_ends_says_so() {
     assert!(fault(json!({"error": "no access for s3cret"})).contains("the report failed: no access for ***"));
     assert!(fault(json!({"done": false})).contains("the report is not ready after 1h"));
     assert!(fault(json!({"done": true})).contains("has no link"));
+}
+
+#[test]
+fn a_report_that_is_a_price_file_is_read_like_any_other() {
+    let supplier = Supplier::start((), |(), call| match call.path.as_str() {
+        "/file" => Answer::bytes(200, "Artikel;Name;Preis\nA1;Kabel;1,50\nB2;Dose;2,75\n"),
+        _ => Answer::json(200, json!({"id": 1, "link": "/file"})),
+    });
+    let rig = Rig::new();
+    let manifest = format!(
+        "settings.base_url = '{}'\n{FULL}[calls.products]\nrequest.url = '/reports'\nfile = 'prices.csv'
+         report = {{ id = '$.id', poll.url = '/reports/{{{{ report }}}}', done = '$.link', link = '$.link', every = '1m', max_wait = '1h' }}",
+        supplier.url
+    );
+    rig.offerline.write("acme.toml", manifest);
+    rig.configure("[tenants.default.sources.acme]\nmanifest = 'acme.toml'");
+    rig.fetch("acme", Full, &[]);
+    assert_eq!(lines(&rig.offerline.export(&["offers"]), &["sku", "price"]), ["A1 1.50", "B2 2.75"]);
 }

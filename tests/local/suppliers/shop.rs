@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use offerline_domain::fetch::FetchKind;
+use offerline_operations::OfferView;
 use offerline_ports::Clock;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::fetching::rig::Rig;
 use crate::support::supplier::{Answer, Call, Supplier};
@@ -37,7 +38,8 @@ impl<S: Send + 'static> Shop<S> {
         rig.secret("main", &secret.to_string());
         let settings = format!("base_url = '{{url}}'\n{settings}").replace("{url}", &supplier.url);
         rig.configure(&format!(
-            "[tenants.default.sources.{connector}]\nconnector = '{connector}'\ncredentials = ['main']
+            "[tenants.default.credentials.main]
+             [tenants.default.sources.{connector}]\nconnector = '{connector}'\ncredentials = ['main']
              [tenants.default.sources.{connector}.settings]\n{settings}"
         ));
         Self { rig, supplier, connector }
@@ -50,7 +52,9 @@ impl<S: Send + 'static> Shop<S> {
     #[track_caller]
     pub fn fetch(&self, kind: FetchKind, ids: &[&str]) {
         let report = self.attempt(kind, ids);
-        assert_eq!(line(&report, &["status"]), "completed", "{report}");
+        assert_eq!(report["status"], "completed", "{report}");
+        let is_applied = |run: &Value| run["status"] == "committed" || run["status"] == "duplicate";
+        assert!(report["runs"].as_array().unwrap().iter().all(is_applied), "{report}");
     }
 
     pub fn wait(&self, minutes: u64) {
@@ -70,8 +74,13 @@ impl<S: Send + 'static> Shop<S> {
 
     /// All that is stored of one offer, at those paths.
     pub fn details(&self, sku: &str, paths: &str) -> String {
-        let offer = self.rig.offerline.json(&["offers", "show", self.connector, sku]);
-        line(offer.get(0).unwrap_or(&offer), &paths.split(' ').collect::<Vec<_>>())
+        let mut found = Vec::new();
+        let note = |offer: OfferView| {
+            found.extend((offer.key.sku == sku).then(|| json!(offer)));
+            Ok(())
+        };
+        self.rig.operations().each_offer(None, note).unwrap();
+        line(&found[0], &paths.split(' ').collect::<Vec<_>>())
     }
 
     #[track_caller]

@@ -194,6 +194,14 @@ impl Calling<'_> {
     ) -> Result<Outcome, Fault> {
         let mut leave_out = |reply: &Reply| reply.page.iter().for_each(|page| host.leave_out(page));
         let ended = |position: &Position| position.shortfall().map_or(Outcome::Complete, Outcome::Short);
+        if self.call.file.is_some() {
+            self.findings.has_page = reply.meaning == Meaning::Success;
+            return if self.findings.has_page {
+                Ok(Outcome::Complete)
+            } else {
+                Err(Fault::Permanent("there is no file".into()))
+            };
+        }
         if reply.meaning != Meaning::Success {
             if position.pages > 0 || self.note.asked.len() > 1 {
                 leave_out(&reply);

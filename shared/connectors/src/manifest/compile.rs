@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 
 use jiff::SignedDuration;
-use offerline_domain::fetch::{Budget, FetchKind};
+use offerline_domain::fetch::{Budget, FetchKind, Yield};
 use serde_json::Value;
 
 use super::definition::{Call, IdSource, Manifest, Stage};
@@ -39,7 +39,8 @@ pub fn compile(source: &str, given: &Settings) -> Result<Engine, String> {
             query.extend(["\n", fragments]);
         }
         let (key, map) = (format!("calls.{name}"), call.map.clone().unwrap_or_else(|| name.clone()));
-        ensure(manifest.maps.contains_key(&map), &format!("there is no `[maps.{map}]`")).map_err(at(&key))?;
+        ensure(call.file.is_some() || manifest.maps.contains_key(&map), &format!("there is no `[maps.{map}]`"))
+            .map_err(at(&key))?;
         settle_call(call, &key, &map, &usage)
             .and_then(|()| check_call(call, &key, &usage, &settings))
             .map_err(at(&key))?;
@@ -53,6 +54,7 @@ pub fn compile(source: &str, given: &Settings) -> Result<Engine, String> {
     settle_fetches(&mut manifest, &usage, &settings)?;
 
     let spec = Spec {
+        yields: yield_of(&manifest)?,
         kinds: manifest.fetch.keys().copied().collect(),
         budgets: manifest.budgets.clone(),
         needs_credential: !secret_fields.is_empty() || usage.reads_anywhere("secret"),
@@ -61,6 +63,19 @@ pub fn compile(source: &str, given: &Settings) -> Result<Engine, String> {
         ..Spec::default()
     };
     Ok(Engine { manifest, settings, sign_in, secret_fields, spec })
+}
+
+fn yield_of(manifest: &Manifest) -> Result<Yield, String> {
+    if manifest.calls.values().all(|call| call.file.is_none()) {
+        return Ok(Yield::Offers);
+    }
+    ensure(manifest.calls.values().all(|call| call.file.is_some()), "if one call has a `file`, all must")?;
+    // The source's `feed` says what a delivery of files covers, so all of them must cover the same.
+    let is_one_listing = |(kind, stages): (&FetchKind, &Vec<Stage>)| {
+        *kind == FetchKind::Full && matches!(&stages[..], [one] if one.is_listing())
+    };
+    ensure(manifest.fetch.iter().all(is_one_listing), "files come from one stage of `fetch.full`, with no ids")?;
+    Ok(Yield::Files)
 }
 
 fn on_line(source: &str, error: &toml::de::Error) -> String {
@@ -120,14 +135,19 @@ fn reads_ids(usage: &Usage, key: &str) -> bool {
 }
 
 fn settle_call(call: &mut Call, key: &str, map: &str, usage: &Usage) -> Result<(), String> {
-    ensure(call.records.0.is_empty() == call.html.is_some(), "it needs either `records` or `html`")?;
+    let forms = [!call.records.0.is_empty(), call.html.is_some(), call.file.is_some()];
+    ensure(forms.iter().filter(|is_given| **is_given).count() == 1, "it needs one of `records`, `html` and `file`")?;
+    call.has_ids_in_path = reads_ids(usage, &format!("{key}.request.url"));
+    if call.file.is_some() {
+        let is_plain = call.paging.is_none() && call.for_each.is_none() && call.map.is_none() && call.deleted.is_none();
+        return ensure(is_plain, "a `file` has no `paging`, `for_each`, `map` or `deleted`");
+    }
     if call.html.is_some() {
         call.records.0.push(html::RECORDS.to_owned().try_into()?);
     }
     let list = call.records.0[0].source.trim_end_matches("[*]");
     let deletes_from_the_list = call.deleted.as_ref().is_some_and(|path| path.source.starts_with(&format!("{list}[")));
     call.may_stream = !usage.reads(&format!("maps.{map}"), "answer") && !deletes_from_the_list;
-    call.has_ids_in_path = reads_ids(usage, &format!("{key}.request.url"));
     ensure(call.batch() == 1 || !usage.reads(&format!("maps.{map}"), "id"), "the map reads `id`, so `batch` must be 1")
 }
 

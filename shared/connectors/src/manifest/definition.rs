@@ -34,6 +34,7 @@ pub struct Manifest {
     #[serde(default)]
     pub errors: Vec<Rule>,
     pub calls: BTreeMap<String, Call>,
+    #[serde(default)]
     pub maps: BTreeMap<String, OfferMap>,
     pub fetch: BTreeMap<FetchKind, Vec<Stage>>,
     pub cursor: Option<Cursor>,
@@ -68,6 +69,8 @@ pub struct Call {
     #[serde(default)]
     pub records: Several<Path>,
     pub html: Option<Html>,
+    /// The answer is a price file of this name, which is read like any other and needs no map.
+    pub file: Option<String>,
     /// The SKUs that the supplier withdraws.
     pub deleted: Option<Path>,
     /// Whether the answer is the whole catalogue, where the supplier says so.

@@ -22,7 +22,8 @@ pub fn read(engine: &Engine, note: &PageNote, body: &mut dyn Read, sink: &mut dy
     let search = note.name.strip_suffix(SEARCH);
     let name = search.unwrap_or(&note.name);
     let call = engine.manifest.calls.get(name).ok_or_else(|| refused("the manifest has no such call".into()))?;
-    let map = &engine.manifest.maps[call.map.as_deref().unwrap_or(name)];
+    let map = engine.manifest.maps.get(call.map.as_deref().unwrap_or(name));
+    let map = map.ok_or_else(|| refused("the call has no map".into()))?;
     let notation = Notation { mark: engine.manifest.decimal_mark, is_for_people: call.html.is_some() };
     let mut mapper = Mapper { map, notation, sink, row: 0, nameless: 0 };
     let sku = |id: &str| value::key(id, None).ok().filter(|_| search.is_none());

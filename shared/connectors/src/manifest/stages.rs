@@ -137,7 +137,11 @@ impl Walk<'_> {
         let batch = waiting.take(self.place.narrowed.unwrap_or(call.batch()));
         let asked: Vec<_> = batch.take_while(|id| call.obstacle(id).is_none() == can_ask).cloned().collect();
         let (count, suffix) = (asked.len(), if stage.skus.0.is_empty() && !asked.is_empty() { SEARCH } else { "" });
-        let note = PageNote { name: format!("{name}{suffix}"), asked, ..PageNote::default() };
+        let note = PageNote {
+            name: call.file.clone().unwrap_or_else(|| format!("{name}{suffix}")),
+            asked,
+            ..PageNote::default()
+        };
         if !can_ask {
             // A page with no status, whose ids become rejected rows.
             host.archive(note, &mut std::io::empty())?;
