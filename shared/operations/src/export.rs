@@ -9,7 +9,7 @@ use offerline_records::observation::Figures;
 use offerline_records::parquet::{Cell, Column, Kind, ParquetWriter, RowWriter};
 use serde::Serialize;
 
-use crate::{LocatedRow, OfferView, Operations, Result};
+use crate::{LocatedRow, OfferView, Operations, Result, sales};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -23,6 +23,8 @@ pub enum Exported<'a> {
     Offers(Option<&'a SourceId>),
     Observations(Option<&'a SourceId>),
     RejectedRows(&'a offerline_records::Run),
+    Sales(&'a sales::SalesReport),
+    SalesRows(&'a sales::SalesFilter),
 }
 
 type Out<'a> = &'a mut (dyn Write + Send);
@@ -34,6 +36,8 @@ impl Operations {
             Exported::Offers(_) => offer_columns(),
             Exported::Observations(_) => ObservationRows::with_names().columns(),
             Exported::RejectedRows(_) => REJECTED_COLUMNS.into(),
+            Exported::Sales(_) => sales::flat::LINE_COLUMNS.into(),
+            Exported::SalesRows(_) => sales::flat::ROW_COLUMNS.into(),
         };
         match format {
             Format::Jsonl => self.write_objects(what, out)?,
@@ -59,6 +63,8 @@ impl Operations {
             Exported::Offers(source) => self.each_offer(source, |offer| lines.push(&offer)),
             Exported::Observations(source) => self.each_observation(source, |observation| lines.push(observation)),
             Exported::RejectedRows(run) => self.rejected_rows(run)?.try_for_each(|row| lines.push(&row?)),
+            Exported::Sales(report) => report.lines.iter().try_for_each(|line| lines.push(line)),
+            Exported::SalesRows(filter) => self.each_sales_row(filter, |row| lines.push(&row)),
         }
     }
 
@@ -72,6 +78,8 @@ impl Operations {
                 })
             }
             Exported::RejectedRows(run) => self.rejected_rows(run)?.try_for_each(|row| Ok(rejected_row(&row?, out)?)),
+            Exported::Sales(report) => report.lines.iter().try_for_each(|line| Ok(sales::flat::push_line(line, out)?)),
+            Exported::SalesRows(filter) => self.each_sales_row(filter, |row| Ok(sales::flat::push_row(&row, out)?)),
         }
     }
 }

@@ -51,6 +51,10 @@ pub fn call(base_url: &Url, method: Method, selection: &Selection, host: &mut dy
     let words = |body| status::words(body, |text| host.secret().redact(Some(&token.text), text));
     let words = if answer.status.is_success() { String::new() } else { words(&mut body) };
     if let Some(fault) = status::fault(answer.status, headers, now, &words) {
+        if matches!(fault, Fault::Unauthorised(_)) {
+            // The call was not the seller's, so a mended token need not wait hours for the budget.
+            host.correct(budget, Allowance { remaining: None, closed_until: Some(now) })?;
+        }
         return Err(fault);
     }
     let status = Some(answer.status.as_u16());

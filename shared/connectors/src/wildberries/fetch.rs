@@ -14,12 +14,10 @@ use url::Url;
 use super::Method;
 use super::call::{Selection, call};
 use super::page::PageError;
-use super::position::{Position, Scan};
+use super::position::{Position, Scan, Taken};
 use crate::{Delivery, Fault, Host, Page, Request, Step, Then};
 
 const FIRST_LOAD_DAYS: i32 = 90;
-/// A poll waits this long for the page after a full one. Any longer, and it would hold up the other method.
-const MAX_PAGE_WAIT: SignedDuration = SignedDuration::from_mins(5);
 /// One in so many quiet polls has no overlap. If pages were ever cut far below their cap, an overlap that fills one
 /// would hide all newer rows.
 const QUIET_POLLS: u32 = 10;
@@ -36,6 +34,18 @@ enum Ask {
     Confirm,
     /// The last page was full.
     Rest,
+}
+
+impl Ask {
+    /// How long a poll waits for the budget. Meanwhile no later poll asks the other method.
+    fn patience(self) -> SignedDuration {
+        match self {
+            // A minute's budget often opens just after the minute's poll has started.
+            Self::First => SignedDuration::from_secs(15),
+            Self::Confirm => SignedDuration::ZERO,
+            Self::Rest => SignedDuration::from_mins(5),
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -73,8 +83,7 @@ impl Fetch {
                     return self.take(request, (method, ask), &page, host);
                 }
                 Err(Fault::RateLimited(until)) => {
-                    let is_soon = until <= host.now() + MAX_PAGE_WAIT;
-                    let is_owed = request.kind == FetchKind::Lookback || (ask == Ask::Rest && is_soon);
+                    let is_owed = request.kind == FetchKind::Lookback || until <= host.now() + ask.patience();
                     waits.extend((is_owed || !self.has_asked).then_some(until));
                 }
                 Err(fault) => return Err(fault),
@@ -90,9 +99,13 @@ impl Fetch {
         if request.kind == FetchKind::Lookback {
             return Selection::OfDay(today.saturating_sub(1.days()));
         }
-        let is_a_check = self.quiet_polls.get(&method).is_some_and(|polls| (polls + 1).is_multiple_of(QUIET_POLLS));
+        let is_a_check = self.quiet_polls.get(&method) == Some(&(QUIET_POLLS - 1));
         let start = self.cursor.get(&method).and_then(|position| {
-            if ask == Ask::First && !is_a_check { position.with_overlap() } else { position.next_page().cloned() }
+            if ask == Ask::Confirm || is_a_check {
+                position.without_overlap().cloned()
+            } else {
+                position.with_overlap()
+            }
         });
         let first_day = today.saturating_sub(FIRST_LOAD_DAYS.days());
         Selection::ChangedSince(start.map_or_else(|| first_day.to_string(), String::from))
@@ -122,16 +135,17 @@ impl Fetch {
 
     /// Moves the cursor over a page, and returns whether that holds anything new.
     fn advance(&mut self, method: Method, ask: Ask, scan: &Scan) -> bool {
-        let position = self.cursor.entry(method).or_default();
-        let has_news = !position.has_all_of(scan);
-        let has_advanced = has_news && position.take(scan);
+        let taken = self.cursor.entry(method).or_default().take(scan);
+        // Paging ends when the cursor stops. Under an inclusive bound the promised empty page never comes.
+        let next = match taken {
+            Taken::Nothing | Taken::Late => None,
+            Taken::Newer => Some(Ask::Confirm),
+            Taken::Full => Some(Ask::Rest),
+        };
+        self.to_ask.extend(next.map(|next| (method, next)));
         let quiet_polls = self.quiet_polls.entry(method).or_default();
-        *quiet_polls = if has_advanced { 0 } else { (*quiet_polls + u32::from(ask == Ask::First)) % QUIET_POLLS };
-        // The bound is inclusive, so the empty page that the contract promises may never come.
-        if has_advanced || (has_news && scan.is_full() && ask == Ask::First) {
-            self.to_ask.push((method, if scan.is_full() { Ask::Rest } else { Ask::Confirm }));
-        }
-        has_news
+        *quiet_polls = if next.is_some() { 0 } else { (*quiet_polls + u32::from(ask == Ask::First)) % QUIET_POLLS };
+        taken != Taken::Nothing
     }
 
     fn into_step(self, request: &Request<'_>, delivers: bool) -> Step {

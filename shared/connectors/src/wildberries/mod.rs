@@ -131,3 +131,6 @@ pub fn sample(note: &PageNote, body: &mut dyn Read, limit: usize) -> Result<Vec<
     })?;
     Ok(rows)
 }
+
+#[cfg(test)]
+mod tests;

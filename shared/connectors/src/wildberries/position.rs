@@ -48,7 +48,8 @@ impl From<DateTime> for Stamp {
 pub struct Scan {
     /// Each row's time of change, where it has a believable one, and its hash.
     rows: Vec<(Option<DateTime>, u64)>,
-    newest: Option<Stamp>,
+    /// The two newest times, the older first.
+    last_two: Vec<Stamp>,
 }
 
 impl Scan {
@@ -65,7 +66,10 @@ impl Scan {
             let stamp = serde_json::from_str(json).ok().map(|row: Row| row.last_change_date);
             let stamp = stamp.filter(|stamp| stamp.time.year() > 1 && stamp.time <= latest);
             scan.rows.push((stamp.as_ref().map(|stamp| stamp.time), xxh3_64(json.as_bytes())));
-            scan.newest = scan.newest.take().max(stamp);
+            scan.last_two.extend(stamp);
+            scan.last_two.sort();
+            scan.last_two.dedup_by_key(|stamp| stamp.time);
+            scan.last_two.drain(..scan.last_two.len().saturating_sub(2));
             Ok(())
         })?;
         Ok(scan)
@@ -75,8 +79,16 @@ impl Scan {
         self.rows.is_empty()
     }
 
-    pub fn is_full(&self) -> bool {
-        self.rows.len() >= FULL_PAGE_ROWS
+    /// Where to go on from if the page is full, the safest first.
+    fn sequels(&self) -> Vec<Stamp> {
+        let Some(newest) = self.last_two.last().filter(|_| self.rows.len() >= FULL_PAGE_ROWS) else {
+            return Vec::new();
+        };
+        // The cut may fall among rows of one instant, which an exclusive bound at that instant would lose. Under an
+        // inclusive one, a page that is all of one instant would come back for ever.
+        let just_after = newest.time.saturating_add(SignedDuration::from_millis(1)).into();
+        let within = self.last_two.iter().filter(|_| self.last_two.len() > 1);
+        within.cloned().chain([just_after]).collect()
     }
 
     /// Of the rows that a call from that time would bring again, in any order.
@@ -91,42 +103,46 @@ impl Scan {
 pub struct Position {
     /// The newest `lastChangeDate` so far.
     changed: Option<Stamp>,
-    /// Where the last full page ended. An overlap that reached behind it might fill every page with old rows.
+    /// Near the end of the last full page. An overlap that reached behind it might fill every page with old rows.
     floor: Option<Stamp>,
     /// Digests of the answers that would only repeat the last page.
     repeats: Vec<String>,
 }
 
 impl Position {
-    /// Where the next page starts.
-    pub fn next_page(&self) -> Option<&Stamp> {
+    pub fn without_overlap(&self) -> Option<&Stamp> {
         self.changed.as_ref().max(self.floor.as_ref())
     }
 
-    /// Where a poll starts.
     pub fn with_overlap(&self) -> Option<Stamp> {
         let start = Stamp::from(self.changed.as_ref()?.time.saturating_sub(OVERLAP));
         Some(self.floor.clone().filter(|floor| floor.time >= start.time).unwrap_or(start))
     }
 
-    pub fn has_all_of(&self, page: &Scan) -> bool {
-        page.is_empty() || self.repeats.contains(&page.digest(DateTime::MIN))
+    pub fn take(&mut self, page: &Scan) -> Taken {
+        let is_past = |stamp: &Stamp, known: &Option<Stamp>| known.as_ref().is_none_or(|known| stamp.time > known.time);
+        let changed = page.last_two.last().filter(|newest| is_past(newest, &self.changed)).cloned();
+        let floor = page.sequels().into_iter().find(|sequel| is_past(sequel, &self.floor));
+        let taken = match (&floor, &changed) {
+            (Some(_), _) => Taken::Full,
+            (None, Some(_)) => Taken::Newer,
+            _ if page.is_empty() || self.repeats.contains(&page.digest(DateTime::MIN)) => return Taken::Nothing,
+            _ => Taken::Late,
+        };
+        (self.changed, self.floor) = (changed.or(self.changed.take()), floor.or(self.floor.take()));
+        let starts = [self.with_overlap(), self.without_overlap().cloned()].into_iter().flatten();
+        self.repeats = starts.map(|start| start.time).chain([DateTime::MIN]).map(|start| page.digest(start)).collect();
+        taken
     }
+}
 
-    /// Returns whether the page reached past all earlier ones.
-    pub fn take(&mut self, page: &Scan) -> bool {
-        let has_advanced = page.newest.as_ref().map(|it| it.time) > self.changed.as_ref().map(|it| it.time);
-        if has_advanced {
-            self.changed.clone_from(&page.newest);
-        }
-        if let Some(newest) = page.newest.as_ref().filter(|_| page.is_full()) {
-            // The bound is inclusive, so a page of one instant would come back for ever.
-            let is_one_instant = page.rows.iter().all(|(time, _)| time.is_none_or(|time| time == newest.time));
-            let just_after = newest.time.saturating_add(SignedDuration::from_millis(1));
-            self.floor = Some(if is_one_instant { just_after.into() } else { newest.clone() });
-        }
-        let starts = [self.with_overlap(), self.next_page().cloned()].into_iter().flatten().map(|start| start.time);
-        self.repeats = starts.chain([DateTime::MIN]).map(|start| page.digest(start)).collect();
-        has_advanced
-    }
+/// What a page brought.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Taken {
+    Nothing,
+    /// Rows that differ from the last page's, and none with a newer time.
+    Late,
+    Newer,
+    /// So many rows that more may follow.
+    Full,
 }
