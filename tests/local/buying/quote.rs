@@ -22,7 +22,7 @@ fn a_list_as_people_save_it_is_priced_as_a_clean_one_is() {
     sheet.write_row(4, 1, [4_032_248_855_865.0, 12.5]).unwrap();
     let utf16 =
         "\u{FEFF}Артикул\tКол-во\r\nA1\t120\r\nA2\t12,5\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let lists: [Vec<u8>; 9] = [
+    let lists: [Vec<u8>; 11] = [
         "article,quantity\nA1,120\nA2,12.5\n".into(),
         "A1;120\nA2;12,5".into(),
         "120 pcs\tA1\n12.5 m\tA2\n".into(),
@@ -30,6 +30,8 @@ fn a_list_as_people_save_it_is_priced_as_a_clean_one_is() {
         "SKU,Qty,Order qty,Unit\nA1,500,120,\nA2,9000,1250,cm\n".into(),
         "Manufacturer,MPN,Qty\nVOLTRA,vb1 c16,120\nCabella,NYM315,12.5\n".into(),
         b"Artikelnummer;St\xFCckzahl\r\nA1;120\r\nA2;12,5\r\n".into(),
+        "Order,SKU,Qty,Amount\nPO-7,A1,120,600.00\nPO-7,A2,12.5,11.88\n".into(),
+        "Brand,SKU,Qty\nTotal,A1,120\nTotal,A2,12.5\nTotal,,132.5\n".into(),
         utf16,
         workbook.save_to_buffer().unwrap(),
     ];
@@ -55,9 +57,16 @@ fn a_line_in_doubt_is_said_to_be_and_is_not_priced() {
     assert_eq!(outcomes(&quote(&offerline, "77,2\n", &["--skus-of", "bolt"])), ["priced bolt 120.00"]);
 
     assert_refused(&quote(&offerline, "sku,qty,quantity\nA1,1,2\n", &[]), "both `qty` and `quantity`");
+    assert_refused(&quote(&offerline, "order,sku,qty\n4711,A1,2\n", &[]), "both `order` and `qty`");
     assert_refused(&quote(&offerline, "sku,site 4\nA1,12\n", &[]), "if `site 4` holds the quantities");
     assert_refused(&quote(&offerline, "1,A1,12\n2,A2,5\n", &[]), "no row is a header");
     assert_refused(&quote(&offerline, "A1,1\n", &["-o", "order.csv"]), "overwrite");
+}
+
+#[test]
+fn a_quantity_beside_a_suppliers_sku_is_in_that_suppliers_unit() {
+    let answer = quote(&market(), "sku,qty\nB2,2\nA2,2\n", &[]);
+    assert_eq!(each(&answer["lines"], &["unit", "best/total"]), ["km 1800.00", "m 1.80"]);
 }
 
 #[test]

@@ -112,6 +112,8 @@ pub struct Cost {
     /// What to order, in the supplier's unit.
     pub order_quantity: Number,
     pub order_unit: Option<Text>,
+    /// What one `unit` holds, where that is a pack.
+    pub pack_size: Option<Number>,
     pub price_kind: PriceKind,
     pub discount_percent: Option<Number>,
     pub rate: Option<Box<AppliedRate>>,
@@ -157,6 +159,7 @@ impl Cost {
         Ok(Self {
             unit_cost: if has_surplus { in_range(total.0.checked_div(quantity))? } else { unit_price },
             unit_price,
+            pack_size: wanted.and_then(|unit| sold.content_of(&unit)),
             unit,
             total,
             currency: net.price.currency.clone(),

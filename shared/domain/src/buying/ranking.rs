@@ -40,6 +40,8 @@ pub fn rank<T>(offers: &mut [(T, Result<Cost, Uncosted>)], demand: &Demand<'_>, 
         Some("the prices are in different or unknown currencies")
     } else if differ(costs().filter_map(|cost| cost.unit.as_ref())) {
         Some("the prices are for different units")
+    } else if differ(costs().filter_map(|cost| cost.pack_size)) {
+        Some("the packs are of different sizes")
     } else if costs().next().is_some_and(|best| costs().any(|rival| may_beat(rival, best))) {
         Some("some prices include VAT at an unknown rate")
     } else {

@@ -52,6 +52,11 @@ impl<'a> SellingUnit<'a> {
         self.content.as_ref().or(self.unit.as_ref()).map(|unit| unit.base.clone())
     }
 
+    /// Its pack size, if `unit` is the pack itself.
+    pub fn content_of(&self, unit: &Measure) -> Option<Number> {
+        self.content.as_ref().filter(|_| self.unit.as_ref() == Some(unit)).map(|content| Number(content.factor))
+    }
+
     /// How many of `other` one of it is.
     pub fn size_in(&self, other: &Measure) -> Option<Decimal> {
         self.unit.iter().chain(&self.content).find_map(|unit| unit.convert(Decimal::ONE, other))

@@ -189,6 +189,16 @@ fn offers_that_can_deliver_come_first_and_unknown_vat_blocks_only_a_close_call()
 }
 
 #[test]
+fn packs_of_different_sizes_compare_by_the_piece_and_not_by_the_pack() {
+    let pack = |size| Terms { pack_size: number(size), ..sold_in("pack", vec![price("10")]) };
+    let not_comparable = |wanted| {
+        let mut costs = ["50", "100"].map(|size| ((), Cost::of(&pack(size), &demand(wanted), &Agreed::default())));
+        rank(&mut costs, &demand(wanted), &Rates::default()).not_comparable
+    };
+    assert_eq!(["100", "2 pack"].map(not_comparable), [None, Some("the packs are of different sizes")]);
+}
+
+#[test]
 fn an_amount_too_large_to_hold_is_no_cost() {
     let terms = sold_in("g", vec![price("999999999999")]);
     assert_eq!(cost(&terms, "999999999999 t"), "out of range");

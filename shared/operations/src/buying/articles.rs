@@ -20,6 +20,8 @@ type Hits = Vec<(ProductId, Text)>;
 struct Found {
     is_in_catalogue: bool,
     by_article: Hits,
+    /// That of the first supplier whose SKU it is.
+    unit: Option<Text>,
     by_gtin: Hits,
     by_mpn: Hits,
 }
@@ -47,8 +49,7 @@ impl Pricer<'_> {
         }
         for supplier in suppliers {
             for (sku, at) in &articles {
-                let link = self.index.link(&OfferRef { supplier: supplier.clone(), sku: sku.clone() })?;
-                found[*at].by_article.extend(link.map(|(product, _)| (product, format!("SKU of {supplier}").into())));
+                self.find_as_sku(&OfferRef { supplier: supplier.clone(), sku: sku.clone() }, &mut found[*at])?;
             }
         }
         self.find_by_identity(&lines, &mut found, only.is_none())?;
@@ -72,6 +73,15 @@ impl Pricer<'_> {
         Ok(())
     }
 
+    fn find_as_sku(&mut self, offer: &OfferRef, found: &mut Found) -> Result<()> {
+        let Some((product, _)) = self.index.link(offer)? else { return Ok(()) };
+        if found.by_article.is_empty() {
+            found.unit = self.reader.offers(offer)?.into_iter().find_map(|offer| offer.terms.unit);
+        }
+        found.by_article.push((product, format!("SKU of {}", offer.supplier).into()));
+        Ok(())
+    }
+
     /// By GTIN, and by brand and part number.
     fn find_by_identity(
         &mut self,
@@ -80,7 +90,7 @@ impl Pricer<'_> {
         any_article: bool,
     ) -> Result<()> {
         let (mut asked, mut answers_go_to) = (Vec::new(), Vec::new());
-        for ((_, keys), Found { is_in_catalogue, by_article, by_gtin, by_mpn }) in lines.iter().zip(found) {
+        for ((_, keys), Found { is_in_catalogue, by_article, by_gtin, by_mpn, .. }) in lines.iter().zip(found) {
             let Some(Keys { article, gtin, mpn, brand }) = keys else { continue };
             let (article, brand) = (article.as_deref().filter(|_| any_article && !*is_in_catalogue), brand.as_deref());
             for (text, brand, hits) in
@@ -111,6 +121,8 @@ impl Found {
         match fitting.next() {
             Some((product, how)) if fitting.all(|(other, _)| other == product) => {
                 (line.product, line.found_by) = (Some(*product), Some(how.clone()));
+                let is_by_first_sku = self.by_article.first().is_some_and(|(_, first)| first == how);
+                line.unit = line.unit.take().or(self.unit.clone().filter(|_| is_by_first_sku));
             }
             _ if all.iter().any(|hits| !hits.is_empty()) => {
                 let ways: Vec<&str> = all.into_iter().flatten().take(8).map(|(_, how)| how.as_str()).collect();

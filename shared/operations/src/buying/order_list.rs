@@ -10,12 +10,16 @@ use super::lines::{Line, LineStatus};
 use super::lists::{Column, HEADER_SEARCH_ROWS, damage, is_among};
 use crate::{Error, Result};
 
-/// Headers as their [`plain_name`]. The first list wins over the second, which an order form may use for its stock.
-const ORDERED: &str = "order yourorder orderqty orderquantity qtytoorder quantitytoorder toorder qtyordered need needed \
-    required qtyneeded quantityneeded qtyrequired quantityrequired requiredqty requiredquantity demand заказ вашзаказ \
-    кзаказу заказать потребность замовлення bestellmenge bedarf quantitécommandée qtécommandée";
-const COUNTED: &str = "qty quantity count amount pcs pieces количество колво кол кво шт кількість ксть menge anzahl anz \
-    stückzahl stück stk quantité quantite qté qte";
+/// Headers of quantities as their [`plain_name`], the surest first. An order form may have its stock under `Qty`, an
+/// order its number under `Order`, and either its money under `Amount`.
+const QUANTITIES: [&str; 3] = [
+    "yourorder orderqty orderquantity qtytoorder quantitytoorder toorder qtyordered qtyneeded quantityneeded qtyrequired \
+     quantityrequired requiredqty requiredquantity вашзаказ кзаказу заказать потребность bestellmenge bedarf \
+     quantitécommandée qtécommandée",
+    "qty quantity count pcs pieces order need needed required demand количество колво кол кво шт заказ кількість ксть \
+     замовлення menge anzahl anz stückzahl stück stk quantité quantite qté qte",
+    "amount",
+];
 const TOTALS: &str = "total totals grandtotal subtotal sum итого всего разом всього summe gesamt gesamtsumme";
 const OWN_NUMBERS: &str = "ourarticle ownarticle oursku catalogue catalog";
 
@@ -60,14 +64,15 @@ fn without_unit(label: &str) -> (&str, Option<&str>) {
 
 impl<'a> Header<'a> {
     fn of(row: &'a Row) -> Self {
-        let (mut header, mut ordered, mut counted) =
-            (Self { row: Some(row), ..Self::default() }, Vec::new(), Vec::new());
-        let mut articles = Vec::new();
+        let mut header = Self { row: Some(row), ..Self::default() };
+        let (mut articles, mut quantities) = (Vec::new(), QUANTITIES.map(|_| Vec::new()));
         for (column, label) in row.filled() {
             let (plain, fields) = (plain_name(without_unit(label).0), fields_of(label));
+            if let Some(rank) = QUANTITIES.iter().position(|words| is_among(&plain, words)) {
+                quantities[rank].push(column);
+                continue;
+            }
             match fields[..] {
-                _ if is_among(&plain, ORDERED) => ordered.push(column),
-                _ if is_among(&plain, COUNTED) => counted.push(column),
                 _ if is_among(&plain, OWN_NUMBERS) => articles.push((0, column)),
                 // `No.` counts the lines, and `Item` may as well be a name.
                 [Field::Sku, ..] if fields.contains(&Field::Ignored) => {}
@@ -83,7 +88,7 @@ impl<'a> Header<'a> {
             }
         }
         header.article = articles.into_iter().min().map(|(_, column)| column);
-        header.quantities = if ordered.is_empty() { counted } else { ordered };
+        header.quantities = quantities.into_iter().find(|columns| !columns.is_empty()).unwrap_or_default();
         header
     }
 
@@ -121,6 +126,15 @@ impl<'a> Header<'a> {
         self.row.map_or("quantity", |row| row.get(column))
     }
 
+    /// Of several columns that may hold the quantities, one with words or dates does not.
+    fn narrow(&mut self, body: &[Row]) {
+        let with_counts: Vec<usize> = self.quantities.iter().copied().filter(|&at| holds_counts(body, at)).collect();
+        let is_empty = |&at: &usize| body.iter().all(|row| row.get(at).is_empty());
+        if !with_counts.is_empty() && !self.quantities.iter().any(is_empty) {
+            self.quantities = with_counts;
+        }
+    }
+
     fn check(&self, body: &[Row]) -> Result<(), String> {
         match (&self.quantities[..], self.unknown.iter().find(|&&column| holds_counts(body, column))) {
             _ if !self.has_key() => Err("no column is known as an article number, a GTIN or a part number".into()),
@@ -151,7 +165,9 @@ impl<'a> Header<'a> {
         let text = |column: Option<usize>| value::text(row.get(column?));
         let written = [self.article, self.gtin, self.mpn].into_iter().find_map(|column| Some((column?, text(column)?)));
         let count = quantities.map_or("", |column| row.get(column.index));
-        let is_total = row.filled().next().is_some_and(|(_, text)| is_among(&plain_name(text), TOTALS));
+        // Beside an article's number, `Total` is a brand of oil.
+        let first = written.as_ref().map(|(_, text)| text.as_str()).or(row.filled().next().map(|(_, text)| text));
+        let is_total = first.is_some_and(|text| is_among(&plain_name(text), TOTALS));
         let is_header =
             written.as_ref().is_some_and(|(column, text)| self.row.is_some() && self.label(*column) == text);
         if is_total || is_header || (written.is_none() && count.is_empty()) {
@@ -220,11 +236,12 @@ impl OrderList {
         }
         let mut list = Self::default();
         for (grid, found) in grids.iter().zip(found) {
-            let Some((start, header)) = found else {
+            let Some((start, mut header)) = found else {
                 list.notes.push(format!("{} was not read: it lists no articles with quantities", grid.name));
                 continue;
             };
             let body = &grid.rows[start..];
+            header.narrow(body);
             header.check(body).map_err(|cause| refuse(grid, &cause))?;
             let quantities = header.quantities.first().map(|&at| Column::new(grid, body, at, header.label(at)));
             if quantities.is_none() {

@@ -18,6 +18,8 @@ use crate::{Error, Operations, Result};
 
 /// Two ratings are similar if they differ by at most one part in this many, on whatever scale.
 const SIMILAR_WITHIN_ONE_IN: i64 = 10;
+/// How many later namesakes a seller is paired with. Thousands may share a placeholder for a name.
+const MAX_SUCCESSORS: usize = 10;
 /// A decision and its audit entry are two of a transaction's 100 writes.
 const DECISIONS_AT_ONCE: usize = 50;
 const MAX_NAME_BYTES: usize = 200;
@@ -166,9 +168,12 @@ fn changed_ids<'a>(sellers: impl Iterator<Item = &'a SellerView>) -> Vec<SellerP
         name.into_iter().for_each(|name| namesakes.entry(name).or_default().push(it));
     }
     let mut proposals = Vec::new();
-    for sellers in namesakes.values() {
-        for old in sellers.iter().filter(|it| it.missed > 0 && it.continues_as.is_none()) {
-            for new in sellers.iter().filter(|it| it.missed == 0 && it.first_seen > old.first_seen) {
+    for sellers in namesakes.into_values() {
+        let (gone, mut present): (Vec<_>, Vec<_>) = sellers.into_iter().partition(|it| it.missed > 0);
+        present.sort_by_key(|it| it.first_seen);
+        for old in gone.into_iter().filter(|it| it.continues_as.is_none()) {
+            let later = &present[present.partition_point(|it| it.first_seen <= old.first_seen)..];
+            for new in later.iter().take(MAX_SUCCESSORS) {
                 let (old_rating, new_rating) = (old.seller.rating, new.ratings.first().map(|it| it.rating));
                 if old_rating.zip(new_rating).is_none_or(|(a, b)| are_similar(a, b)) {
                     let (supplier, legal_name) = (old.marketplace.clone(), new.seller.legal_name.clone());
