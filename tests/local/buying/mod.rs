@@ -4,6 +4,7 @@ mod catalogue;
 mod compare;
 mod network;
 mod quote;
+mod sellers;
 
 use serde_json::Value;
 
