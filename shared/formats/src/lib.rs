@@ -11,6 +11,7 @@ mod field;
 mod layout;
 pub mod limits;
 mod mapping;
+pub mod names;
 pub mod roles;
 mod sink;
 mod tables;

@@ -11,7 +11,7 @@ mod definition;
 mod drift;
 mod errors;
 mod exchange;
-mod expression;
+pub(crate) mod expression;
 mod html;
 mod json;
 mod mapping;
@@ -23,7 +23,7 @@ mod seal;
 mod settings;
 mod stages;
 pub mod status;
-mod template;
+pub(crate) mod template;
 
 use std::io::Read;
 

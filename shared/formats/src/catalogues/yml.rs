@@ -7,7 +7,7 @@ use super::names::Names;
 use super::xml::{Element, XmlReader};
 use crate::document::Document;
 use crate::value::DecimalMark;
-use crate::{ReadError, ReadOptions, Reading, Sink, value};
+use crate::{Field, Mapping, ReadError, ReadOptions, Reading, Selection, Selector, Sink, value};
 
 /// Elements that are kept as characteristics under their own name.
 const CHARACTERISTICS: &str = "model|country_of_origin|weight|dimensions|manufacturer_warranty|sales_notes|author|publisher|\
@@ -21,7 +21,35 @@ struct Shop {
     source_currency: Option<Currency>,
     decimal_mark: Option<DecimalMark>,
     delivery: Option<DeliveryTerm>,
+    mapped: Mapped,
     context: Context,
+}
+
+/// What the source's mapping overrides. A name is that of one of the offer's elements, or of a `param`.
+#[derive(Debug)]
+struct Mapped {
+    sku: Option<String>,
+    stock: Option<String>,
+    ignores_prices: bool,
+}
+
+impl Mapped {
+    fn new(mapping: &Mapping) -> Self {
+        let name = |field| match mapping.columns.get(&field).and_then(|selection: &Selection| selection.iter().next()) {
+            Some(Selector::Name(name)) => Some(name.clone()),
+            _ => None,
+        };
+        let ignores_prices = mapping.ignore.iter().any(|selector| selector.find(["price"].into_iter()).is_some());
+        Self { sku: name(Field::Sku), stock: name(Field::Stock), ignores_prices }
+    }
+}
+
+fn is_named(child: Element<'_>, name: &str) -> bool {
+    child.name() == name || (child.name() == "param" && child.attribute("name") == Some(name))
+}
+
+fn named<'a>(offer: Element<'a>, name: &str) -> Option<&'a str> {
+    offer.children().find(|child| is_named(*child, name)).map(Element::text).or_else(|| offer.attribute(name))
 }
 
 pub(super) fn read(
@@ -60,6 +88,7 @@ impl Shop {
             source_currency: options.currency.cloned(),
             decimal_mark: options.mapping.decimal_mark,
             delivery: None,
+            mapped: Mapped::new(options.mapping),
             context: Context::new("yml", options),
         };
         let mut xml = XmlReader::open(document)?;
@@ -79,7 +108,7 @@ impl Shop {
                 shop.learn(document, record.element)?;
             }
         }
-        shop.context = shop.context.with(&format!("{:?} {:?}", shop.currency, shop.delivery));
+        shop.context = shop.context.with(&format!("{:?} {:?} {:?}", shop.currency, shop.delivery, shop.mapped));
         Ok(shop)
     }
 
@@ -103,17 +132,19 @@ impl Shop {
 
     fn parse(&self, element: Element<'_>, draft: &mut Draft) -> Parsed<Verdict> {
         let id = element.attribute("id").filter(|id| !id.is_empty());
-        draft.set_key(
-            id.or_else(|| element.value("shop-sku")).or_else(|| element.value("id")).unwrap_or_default(),
-            "id",
-        )?;
+        let (sku, field) = match &self.mapped.sku {
+            Some(name) => (named(element, name), name.as_str()),
+            None => (id.or_else(|| element.value("shop-sku")).or_else(|| element.value("id")), "id"),
+        };
+        draft.set_key(sku.unwrap_or_default(), field)?;
         let is_withdrawal =
             |(name, text)| matches!(name, "deleted" | "disabled" | "archived") && value::flag(text) == Some(true);
         if element.attributes().chain(element.children().map(|child| (child.name(), child.text()))).any(is_withdrawal) {
             return Ok(Verdict::Delete);
         }
         let offer = &mut draft.offer;
-        for child in element.children() {
+        let stock = self.mapped.stock.as_deref();
+        for child in element.children().filter(|child| !stock.is_some_and(|name| is_named(*child, name))) {
             self.read_detail(child, offer)?;
         }
         if offer.description.name.is_none() {
@@ -122,8 +153,16 @@ impl Shop {
         if !offer.stated.contains(Fields::DELIVERY) {
             offer.terms.delivery.clone_from(&self.delivery);
         }
-        self.read_prices(element, offer)?;
-        read_stock(element, offer)?;
+        if !self.mapped.ignores_prices {
+            self.read_prices(element, offer)?;
+        }
+        match stock.and_then(|name| Some((name, named(element, name)?))) {
+            Some((name, text)) => {
+                offer.stated |= Fields::STOCK;
+                offer.terms.stock.extend(draft::stock_level(None, text, name)?);
+            }
+            None => read_stock(element, offer)?,
+        }
         Ok(Verdict::Offer)
     }
 

@@ -174,5 +174,5 @@ fn upload_of(run: &Run) -> Result<&Upload> {
 /// The rest of the key, if it names a finished file in that tenant's inbox.
 fn path_in_inbox<'a>(tenant: &TenantId, key: &'a str) -> Option<&'a str> {
     let path = key.strip_prefix(&blob_names::inbox(tenant))?;
-    (check_blob_key(key).is_ok() && !naming::is_temporary(path)).then_some(path)
+    (check_blob_key(key).is_ok() && !offerline_formats::names::is_temporary(path)).then_some(path)
 }

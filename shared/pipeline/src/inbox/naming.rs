@@ -3,7 +3,6 @@
 use offerline_domain::SourceId;
 
 const MAX_CHARS: usize = 80;
-const TEMPORARY_ENDINGS: [&str; 7] = [".part", ".partial", ".filepart", ".tmp", ".crdownload", ".swp", "thumbs.db"];
 const WRAPPER_EXTENSIONS: [&str; 2] = ["gz", "zip"];
 const COPY_WORDS: [&str; 5] = ["copy", "копия", "копія", "kopie", "copie"];
 /// Dropped only before a number.
@@ -15,13 +14,6 @@ const MONTHS: &str = "jan january feb february mar march apr april may jun june 
     февраль февраля март марта апрель апреля май мая июнь июня июль июля август августа сентябрь сентября октябрь \
     октября ноябрь ноября декабрь декабря січень січня лютий лютого березень березня квітень квітня травень травня \
     червень червня липень липня серпень серпня вересень вересня жовтень жовтня листопад листопада грудень грудня";
-
-/// Whether the path is one that a program writes before renaming it, or a hidden or lock file.
-pub fn is_temporary(path: &str) -> bool {
-    let path = path.to_lowercase();
-    path.split('/').any(|part| part.starts_with('.') || part.starts_with("~$"))
-        || TEMPORARY_ENDINGS.iter().any(|ending| path.ends_with(ending))
-}
 
 pub fn from_folder(folder: &str) -> SourceId {
     let folder = folder.to_lowercase();

@@ -86,3 +86,16 @@ fn only_changed_offers_are_parsed_the_next_day() {
         assert!(next(&SHOP.replace(old, new)).recognised.is_empty(), "{old}");
     }
 }
+
+#[test]
+fn a_mapping_names_the_sku_and_the_stock_and_may_leave_prices_out() {
+    let shop = shop_of(
+        r#"<offer id="1" available="true"><vendorCode>007</vendorCode><price>9</price>
+        <param name="quantity">12</param><param name="Poles">3</param></offer><offer id="2"/>"#,
+    );
+    let read = read_mapped(&[&shop], "columns = { sku = 'vendorCode', stock = 'quantity' }\nignore = 'price'");
+    let offer = read.get("007").unwrap();
+    assert_eq!([stock(offer), characteristics(offer)], [["12"], ["Poles=3"]]);
+    assert!(prices(offer).is_empty() && !offer.stated.contains(Fields::PRICES));
+    assert_eq!((read.offers.len(), rejected(&read).len()), (1, 1));
+}

@@ -9,7 +9,7 @@ use super::vocabulary::Tag;
 use crate::tables::row::{Kind, Row};
 use crate::{Field, Mapping, Selector, value};
 
-pub const HEADER_SEARCH_ROWS: usize = 100;
+pub const HEADER_SEARCH_ROWS: usize = 120;
 /// A letterhead can look like a poor header, so the search goes on this far past the first find.
 const LOOK_AHEAD_ROWS: usize = 15;
 /// 1C puts the kind of price, its currency, its VAT and the word `Цена` on a row each.
