@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use offerline_domain::fetch::{Budget, FetchKind, PageNote, Yield};
-use offerline_domain::{Coverage, Offer, OfferKey, Seller, SourceId, Text};
+use offerline_domain::{Coverage, Currency, Offer, OfferKey, Seller, SourceId, Text};
 use offerline_formats::{Mapping, ReadError};
 use serde_json::Value;
 
@@ -24,6 +24,8 @@ pub struct Spec {
     pub schedule: Vec<(FetchKind, SignedDuration)>,
     /// For a source of files that has no mapping of its own.
     pub mapping: Option<Mapping>,
+    /// For a source that names none.
+    pub currency: Option<Currency>,
 }
 
 /// What one fetch is to get. It is the same in all steps, but for the last two fields.

@@ -20,9 +20,7 @@ fn the_price_list_and_the_stock_file_fill_one_offer() {
     });
     let source = |file| {
         let settings = format!("{{ file = '{file}', base_url = '{}' }}", supplier.url);
-        format!(
-            "[tenants.default.sources.{file}]\nconnector = 'keaz'\nsupplier = 'keaz'\ncurrency = 'RUB'\nsettings = {settings}\n"
-        )
+        format!("[tenants.default.sources.{file}]\nconnector = 'keaz'\nsupplier = 'keaz'\nsettings = {settings}\n")
     };
     let rig = Rig::new();
     rig.configure(&["prices", "stock"].map(source).concat());

@@ -24,7 +24,9 @@ enum File {
 pub fn build(settings: &Settings) -> Built {
     let Options { file, base_url } = settings::parse(settings)?;
     let (path, spec) = match file {
-        File::Prices => ("ftp/keaz.xls?{{ now | unix }}", spec(false, HOURLY * 6)),
+        File::Prices => {
+            ("ftp/keaz.xls?{{ now | unix }}", Spec { currency: Some("RUB".parse()?), ..spec(false, HOURLY * 6) })
+        }
         File::Stock => ("uploads/products-electro-msk.yml", Spec { mapping: Some(stock()), ..spec(false, HOURLY) }),
     };
     let base = base_url.as_deref().unwrap_or("https://files.keaz.ru").trim_end_matches('/');

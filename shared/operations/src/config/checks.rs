@@ -100,5 +100,6 @@ fn with_connector(source: &mut Source, credentials: &[Credential]) -> Result<(),
     if let Some(mapping) = spec.mapping.clone().filter(|_| !has_a_mapping) {
         source.settings.mapping = mapping;
     }
+    source.settings.currency = source.settings.currency.take().or_else(|| spec.currency.clone());
     Ok(())
 }
