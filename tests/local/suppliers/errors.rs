@@ -40,6 +40,7 @@ fn statuses_and_envelopes_become_the_fault_that_says_what_to_do() {
         (404, "", r#"Permanent("products: HTTP 404 Not Found")"#),
         (200, "<html>", r#"Permanent("products: the answer is not valid JSON: expected value at line 1 column 1")"#),
         (200, r#"{"items": []}"#, r#"Permanent("products: the answer has nothing at `$.products[*]`")"#),
+        (200, r#"{"products": {"a": 1}}"#, r#"Permanent("products: the answer has nothing at `$.products[*]`")"#),
         (200, r#"{"products": null}"#, r#"Permanent("products: the answer has nothing at `$.products[*]`")"#),
     ] {
         let (mut desk, _supplier) = answering(move || Answer::bytes(status, body));
@@ -84,11 +85,12 @@ fn retry_after_and_the_suppliers_own_headers_correct_the_budgets() {
 }
 
 #[test]
-fn the_suppliers_cursor_comes_from_the_last_page_and_goes_back_with_its_type() {
+fn the_suppliers_cursor_is_a_full_listings_first_and_a_syncs_last_and_keeps_its_type() {
     let supplier = Supplier::start((), |(), call| match call.body.as_str() {
         "{}" => Answer::json(200, json!({"products": records(["A"]), "revision": 6, "next": "b"})),
         r#"{"page":"b"}"# => Answer::json(200, json!({"products": records(["B"]), "revision": 7})),
-        r#"{"after":7}"# => {
+        r#"{"after":6}"# => Answer::json(200, json!({"products": [], "revision": 8, "next": "c"})),
+        r#"{"after":6,"page":"c"}"# => {
             Answer::json(200, json!({"products": [], "gone": [{"sku": "A"}, {"sku": 5}], "revision": 9}))
         }
         _ => Answer::bytes(410, ""),
@@ -102,5 +104,6 @@ fn the_suppliers_cursor_comes_from_the_last_page_and_goes_back_with_its_type() {
     let mut desk = Desk::new(&supplier.url, &manifest);
     assert_eq!(desk.rows(Full, &[]).skus(), ["A", "B"]);
     assert_eq!(desk.rows(Incremental, &[]).deleted, ["A", "5"]);
+    assert_eq!(desk.cursor, Some(json!(9)));
     assert_eq!(desk.fault(Incremental, &[]), "UnknownCursor");
 }

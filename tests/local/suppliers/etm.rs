@@ -106,10 +106,18 @@ fn shop(password: &str, settings: &str) -> Shop<Etm> {
     Shop::open("etm", json!({"login": "shop", "password": password}), settings, etm, answer)
 }
 
+/// Leaves out most of the polls.
+fn fetch_with_a_pause(shop: &Shop<Etm>, minutes: u64) -> Value {
+    let fetch = shop.rig.ask("etm", Full, &[])[0];
+    shop.rig.work();
+    shop.wait(minutes);
+    shop.rig.finish(fetch)
+}
+
 #[test]
 fn a_full_fetch_waits_for_the_export_and_then_prices_it_within_the_limits() {
     let shop = shop(SECRET, "stores = [11, 12]");
-    shop.fetch(Full, &[]);
+    assert_eq!(fetch_with_a_pause(&shop, 126)["status"], "completed");
     assert_eq!(shop.offers().len(), 120);
     assert_eq!(
         shop.show(&["1001", "1002", "1120"], "name mpn price currency on_request stock"),
@@ -158,7 +166,7 @@ fn three_calls_fill_one_offer_and_an_unknown_code_spoils_no_other() {
 fn an_export_that_takes_over_three_hours_parks_the_fetch() {
     let shop = shop(SECRET, "");
     shop.supplier.with(|etm| etm.export_minutes = 200);
-    let report = shop.attempt(Full, &[]).to_string();
+    let report = fetch_with_a_pause(&shop, 177).to_string();
     assert!(report.contains("parked") && report.contains("the report is not ready after 3h"), "{report}");
 }
 

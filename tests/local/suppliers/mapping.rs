@@ -126,7 +126,8 @@ fn a_marketplace_record_fans_out_to_each_offer_of_each_seller() {
     let rows = mapped(
         map,
         r#"{"sku": "A", "sellers": [{"id": "x#1", "name": "X", "stars": 4.5, "official": true, "offers": [{"id": 1, "price": 2}, {"id": 2, "price": 3}]},
-            {"id": 7, "offers": [{"price": 4}]}]}, {"sku": "B", "sellers": []}, {"sku": "C", "sellers": [{"offers": [{}]}]}, {"sku": "D"}"#,
+            {"id": 7, "offers": [{"price": 4}]}]}, {"sku": "B", "sellers": []}, {"sku": "C", "sellers": [{"offers": [{}]}]}, {"sku": "D"},
+            {"sku": "E", "sellers": [{"id": 7, "listings": [{}]}]}"#,
     );
     assert_eq!(rows.lines(), ["A/x%231#1 [2] -", "A/x%231#2 [3] -", "A/7 [4] -"]);
     assert_eq!(
@@ -134,7 +135,14 @@ fn a_marketplace_record_fans_out_to_each_offer_of_each_seller() {
         json!({"id": "x%231", "name": "X", "legal_name": null, "rating": "4.5", "country": null, "authorised": true})
     );
     assert_eq!(rows.covered, ["A", "B"], "an unreadable offer may be any stored one");
-    assert_eq!(rows.rejected, ["5 -: `seller.id` is empty", "6 -: the record has nothing at `$.sellers[*]`"]);
+    assert_eq!(
+        rows.rejected,
+        [
+            "5 -: `seller.id` is empty",
+            "6 -: the record has nothing at `$.sellers[*]`",
+            "7 -: the record has nothing at `$.offers[*]`"
+        ]
+    );
 }
 
 #[test]

@@ -104,3 +104,17 @@ fn pages_that_never_end_fail_the_fetch_soon() {
     assert!(fault(WAYS[2], |_| json!({"products": [], "more": true})).contains("there is more"));
     assert!(fault(WAYS[5], |_| json!({"products": [], "next": "file:///p"})).contains("not an http or https URL"));
 }
+
+#[test]
+fn a_page_that_is_not_found_ends_a_listing_only_if_none_was_announced() {
+    let supplier = Supplier::start((), |(), call| match number(call, "page") {
+        0 | 1 => Answer::json(200, json!({"products": records(["A"]), "more": true, "next": "?page=2"})),
+        _ => Answer::bytes(404, ""),
+    });
+    let desk = |way| desk(&supplier.url, &format!("{way}\nerrors = [{{ status = 404, means = 'not_found' }}]"));
+    assert_eq!(desk(WAYS[0]).rows(Full, &[]).skus(), ["A"]);
+    for way in [WAYS[2], WAYS[5]] {
+        assert!(desk(way).fault(Full, &[]).contains("page 2 was announced, but is not found"));
+    }
+    assert_eq!(supplier.calls()[0].header("accept"), "application/json");
+}

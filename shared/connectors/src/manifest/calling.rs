@@ -202,7 +202,12 @@ impl Calling<'_> {
                 Err(Fault::Permanent("there is no file".into()))
             };
         }
+        let may_overshoot =
+            self.call.paging.as_ref().is_some_and(|paging| paging.is_counted() && paging.more.is_none());
         if reply.meaning != Meaning::Success {
+            if position.pages > 0 && !may_overshoot {
+                return Err(Fault::Permanent(format!("page {} was announced, but is not found", position.pages + 1)));
+            }
             if position.pages > 0 || self.note.asked.len() > 1 {
                 leave_out(&reply);
                 return Ok(if position.pages > 0 { ended(position) } else { Outcome::Split });
@@ -222,9 +227,7 @@ impl Calling<'_> {
                 .turn(position, summary, next.map(|next| self.keep(next)).transpose()?, scope)
                 .map_err(Fault::Permanent)
         })?;
-        // Counting pages ends on an empty one. Any other web page without records is not the page that it was.
-        let is_past_the_end = position.pages > 1 && self.call.paging.as_ref().is_some_and(|it| it.by != By::Link);
-        if self.call.html.is_some() && summary.count == 0 && !is_past_the_end {
+        if self.call.html.is_some() && summary.count == 0 && !(may_overshoot && position.pages > 1) {
             return Err(Fault::Drift("`html.records` matches nothing".into()));
         }
         if matches!(turn, Turn::Repeated) {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::definition::{Call, IdSource, Manifest, Stage};
 use super::errors::Rule;
-use super::expression::{Scope, holds};
+use super::expression::{Expression, Scope, holds};
 use super::names::Usage;
 use super::paging::{By, Position};
 use super::{Engine, LOGIN, POLL, html, settings};
@@ -33,6 +33,9 @@ pub fn compile(source: &str, given: &Settings) -> Result<Engine, String> {
     ensure(sign_in.is_some() || !usage.reads_anywhere("session"), "`session` needs an `auth` that logs in")?;
     manifest.errors.iter().try_for_each(Rule::check).map_err(at("errors"))?;
 
+    if manifest.calls.values().all(|call| !call.records.0.is_empty()) {
+        manifest.headers.push("accept", Expression::Constant("application/json".into()))?;
+    }
     settle_budgets(&mut manifest, sign_in.is_some())?;
     for (name, call) in &mut manifest.calls {
         if let (Some(query), Some(fragments)) = (&mut call.request.graphql, &manifest.fragments) {

@@ -83,7 +83,10 @@ impl Path {
     /// `None` if the answer has another shape, which is not the same as an empty list.
     pub fn records<'v>(&self, answer: &'v Value) -> Option<Vec<&'v Value>> {
         for list in &self.lists {
-            let length = |list: &Value| list.as_array().map(Vec::len).or(list.as_object().map(Map::len));
+            // An object where `[*]` expects a list is more likely an error than records by name, which `.*` reads.
+            let takes_objects = self.source[list.source.len()..].starts_with('.');
+            let members = |list: &Value| list.as_object().filter(|_| takes_objects).map(Map::len);
+            let length = |list: &Value| list.as_array().map(Vec::len).or_else(|| members(list));
             if list.all_in(answer).into_iter().filter_map(length).max()? == 0 {
                 return Some(Vec::new());
             }

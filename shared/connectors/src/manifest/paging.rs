@@ -59,6 +59,11 @@ pub enum Turn {
 }
 
 impl Paging {
+    /// Such a listing may find its end by asking for a page that is not there.
+    pub fn is_counted(&self) -> bool {
+        matches!(self.by, By::Page | By::Offset)
+    }
+
     /// `page`, `offset` and `limit`.
     pub fn variables(&self, at: &Position, settings: &Scope<'_>) -> Result<[(&'static str, Value); 3], String> {
         let left = count(&self.at_most, "at_most", settings)?.map(|most| most.saturating_sub(at.records));
@@ -87,13 +92,13 @@ impl Paging {
         next: Option<Value>,
         answer: &Scope<'_>,
     ) -> Result<Turn, String> {
-        let is_counted = matches!(self.by, By::Page | By::Offset);
-        if is_counted && at.pages > 0 && page.count > 0 && page.fingerprint == at.last {
+        if self.is_counted() && at.pages > 0 && page.count > 0 && page.fingerprint == at.last {
             return match at.pages {
                 1 => {
                     Err("the second page repeats the first: check the paging parameters, or state `total` or `more`"
                         .into())
                 }
+                _ if self.more.is_some() => Err(format!("page {} repeats the one before", at.pages + 1)),
                 _ => Ok(Turn::Repeated),
             };
         }

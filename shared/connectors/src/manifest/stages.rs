@@ -161,7 +161,11 @@ impl Walk<'_> {
         let (gathered, findings) = (&mut self.place.gathered, calling.findings);
         gathered.has_pages |= findings.has_page;
         gathered.is_full = [gathered.is_full, findings.is_full].into_iter().flatten().min();
-        gathered.cursor = findings.cursor.or(gathered.cursor.take());
+        gathered.cursor = match self.request.kind {
+            // What changes on an early page while later ones are fetched must be in the next sync.
+            FetchKind::Full => gathered.cursor.take().or(findings.cursor),
+            _ => findings.cursor.or(gathered.cursor.take()),
+        };
         if call.html.is_some() {
             gathered.censuses.entry(name.clone()).or_default().add(findings.census);
         }

@@ -12,11 +12,7 @@ use crate::manifest::expression::{Condition, Expression, Path, Scope, Several, h
 const MAX_LINES: usize = 2_000;
 
 /// Calls `visit` with each item at the end of the paths, of which each goes on from the one before.
-pub fn for_each<E>(
-    paths: &[Path],
-    scope: &Scope<'_>,
-    visit: &mut dyn FnMut(&Scope<'_>) -> Result<(), E>,
-) -> Result<(), E> {
+fn for_each(paths: &[Path], scope: &Scope<'_>, visit: &mut dyn FnMut(&Scope<'_>) -> Mapped<()>) -> Mapped<()> {
     let [path, inner @ ..] = paths else { return visit(scope) };
     path.all(scope).into_iter().try_for_each(|item| for_each(inner, &scope.with("item", item), visit))
 }
@@ -57,7 +53,8 @@ macro_rules! entry {
             type Line = $line;
 
             fn selection(&self) -> Selection<'_> {
-                Selection { each: &self.each.0, members: self.members.as_ref(), when: &self.when, fallback: self.fallback }
+                let Self { each, members, when, fallback, .. } = self;
+                Selection { each: &each.0, members: members.as_ref(), when, fallback: *fallback }
             }
 
             fn line(&self, reader: Reader<'_>) -> Mapped<Option<Option<$line>>> {

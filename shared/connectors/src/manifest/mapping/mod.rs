@@ -10,7 +10,7 @@ use offerline_formats::{text, value};
 use serde::Deserialize;
 use serde_json::Value;
 
-use self::lists::{CharacteristicEntry, ForecastEntry, MediaEntry, PriceEntry, StockEntry, for_each};
+use self::lists::{CharacteristicEntry, ForecastEntry, MediaEntry, PriceEntry, StockEntry};
 pub use self::values::Notation;
 use self::values::{Mapped, Reader, words};
 use super::expression::{Condition, Expression, Path, Scope, Several, holds};
@@ -172,10 +172,7 @@ impl Mapper<'_> {
         let named = page.with("record", record);
         let scope = named.with("item", record);
         if !record.is_null() {
-            if let Some(path) = map.each.0.first().filter(|path| !path.has_list(&scope)) {
-                return self.reject(None, format!("the record has nothing at `{}`", path.source), record);
-            }
-            for_each(&map.each.0, &scope, &mut |scope| self.offer(scope))?;
+            self.fan_out(&map.each.0, &scope)?;
         }
         if self.row == before.0 {
             self.skip();
@@ -183,6 +180,20 @@ impl Mapper<'_> {
         match (Reader { scope: &scope, notation: self.notation }).identifier("covers", map.covers.as_ref()) {
             Ok(Some(Some(sku))) if self.nameless == before.1 => self.sink.covers(&sku),
             _ => Ok(()),
+        }
+    }
+
+    /// A list that is not there is no empty list, or a renamed one would retire every offer.
+    fn fan_out(&mut self, paths: &[Path], scope: &Scope<'_>) -> io::Result<()> {
+        match paths {
+            [] => self.offer(scope),
+            [path, ..] if !path.has_list(scope) => {
+                let item = scope.get("item").unwrap_or(&Value::Null);
+                self.reject(None, format!("the record has nothing at `{}`", path.source), item)
+            }
+            [path, inner @ ..] => {
+                path.all(scope).into_iter().try_for_each(|item| self.fan_out(inner, &scope.with("item", item)))
+            }
         }
     }
 

@@ -51,7 +51,7 @@ impl Reader<'_> {
     ) -> Mapped<Option<Option<T>>> {
         self.with_value(key, expression, |value, text| {
             let is_plain = !self.notation.is_for_people && !text.contains(',');
-            let mark = if value.is_number() { None } else { self.notation.mark };
+            let mark = if value.is_number() { Some(DecimalMark::Point) } else { self.notation.mark };
             parse(text, mark.or(is_plain.then_some(DecimalMark::Point)))
         })
     }
