@@ -16,7 +16,7 @@ use offerline_domain::{Currency, Number, SupplierId};
 use offerline_formats::Input;
 use offerline_formats::collect::MemoryFile;
 use offerline_operations::buying::{PricedList, PricingOptions, SheetFormat, Wanted};
-pub use review::ReviewCommand;
+pub use review::{ReviewCommand, proposals};
 
 use crate::args::Limit;
 use crate::commands::{Session, print, write_file};
@@ -75,8 +75,6 @@ pub enum Command {
     },
     #[command(flatten)]
     Network(network::Command),
-    #[command(flatten)]
-    Review(ReviewCommand),
 }
 
 #[derive(Subcommand)]
@@ -213,7 +211,6 @@ impl Command {
                 print(*json, &with_list(&file, |file| operations.import_rates(file, replace))?, render::imported)?;
             }
             Self::Network(command) => return command.run(session),
-            Self::Review(command) => return command.run(session),
         }
         Ok(ExitCode::SUCCESS)
     }

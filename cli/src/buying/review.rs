@@ -81,7 +81,7 @@ fn mapped(decisions: &[CodeDecision]) -> String {
     table(["supplier", "code", "characteristic", "unit"], decisions.iter().map(row), "")
 }
 
-fn proposals(Proposals { codes, sellers, more }: &Proposals) -> String {
+pub fn proposals(Proposals { codes, sellers, more }: &Proposals) -> String {
     let code = |it: &CodeProposal| {
         let example = format!("{} {}", or_blank(it.example_value.as_ref()), or_blank(it.example_unit.as_ref()));
         let (name, sku) = (or_blank(it.name.as_ref()), or_blank(it.example_sku.as_ref()));

@@ -1,3 +1,7 @@
+mod names;
+mod review;
+mod search;
+
 use super::*;
 
 const CATALOGUE: &str = "sku,brand,mpn,gtin,price,currency\n";
@@ -14,6 +18,17 @@ fn products(offerline: &Offerline) -> Vec<String> {
     products
 }
 
+/// A price list of these names, with SKUs from 1.
+fn named(names: &[&str]) -> String {
+    let rows = names.iter().zip(1..).map(|(name, sku)| format!("{sku};{name};100.00\n"));
+    format!("sku;name;price\n{}", rows.collect::<String>())
+}
+
+fn offer(offerline: &Offerline, name: &str) -> Value {
+    let is_it = |offer: &Value| line(offer, &["supplier", "sku"]).replacen(' ', "/", 1) == name;
+    offerline.export(&["offers"]).into_iter().find(is_it).unwrap()
+}
+
 #[test]
 fn offers_are_linked_by_gtin_and_then_by_brand_and_part_number() {
     let offerline = Offerline::local();
@@ -24,6 +39,57 @@ fn offers_are_linked_by_gtin_and_then_by_brand_and_part_number() {
     offerline.ingest("cord", [CATALOGUE, "x,Wago,221,,4.00,EUR\n"].concat());
     let alone = ["acme/3:new", "acme/4:new", "bolt/c:new", "bolt/d:new", "cord/x:review"];
     assert_eq!(products(&offerline), [&["acme/1:new bolt/a:auto", "acme/2:new bolt/b:auto"], &alone[..]].concat());
+}
+
+#[test]
+fn brand_aliases_and_look_alike_letters_make_one_key() {
+    let offerline = Offerline::local();
+    offerline.ingest("acme", [CATALOGUE, "1,IEK,MVA20-1-016-C,,1.00,EUR\n2,Nordlicht,NL-100,,2.00,EUR\n"].concat());
+    offerline.apply("[tenants.default.matching.brands]\n'Нордлихт' = ['Nordlicht']");
+    offerline.ingest("bolt", [CATALOGUE, "a,ООО ИЭК,МVА20 1 016 С,,1.00,EUR\nb,НОРДЛИХТ,nl100,,2.00,EUR\n"].concat());
+    assert_eq!(products(&offerline), ["acme/1:new bolt/a:auto", "acme/2:new bolt/b:auto"]);
+    assert_eq!(line(&offer(&offerline, "bolt/b"), &["match/reasons"]), r#"["same_brand_and_mpn"]"#);
+}
+
+#[test]
+fn a_series_in_the_part_number_column_does_not_join_its_ratings() {
+    let offerline = Offerline::local();
+    let header = "sku;brand;mpn;name;price\n";
+    offerline
+        .ingest("acme", [header, "1;IEK;ВА47-29;Автомат 1P C16;1.00\n2;IEK;ВА47-29;Автомат 3P C16;3.00\n"].concat());
+    offerline.ingest("bolt", [header, "a;IEK;BA47-29;Выключатель 3п 16А;3.00\n"].concat());
+    assert_eq!(products(&offerline), ["acme/1:new", "acme/2:new bolt/a:auto"]);
+}
+
+#[test]
+fn a_gtin_that_a_supplier_repeats_on_other_goods_does_not_join_them() {
+    let offerline = Offerline::local();
+    let rows = ["Lamp white", "Lamp black", "Extension cord", "Lamp, white"].iter().zip(1..);
+    let rows: String = rows.map(|(name, sku)| format!("{sku};{name};4006381333931;1.00\n")).collect();
+    offerline.ingest("acme", format!("sku;name;gtin;price\n{rows}"));
+    assert_eq!(products(&offerline), ["acme/1:new acme/4:auto", "acme/2:new", "acme/3:new"]);
+}
+
+#[test]
+fn two_suppliers_that_arrive_at_once_with_one_gtin_make_one_product() {
+    let offerline = Offerline::local();
+    offerline.apply("[tenants.default]");
+    offerline.write("list.csv", [CATALOGUE, "1,,,4006381333931,1.00,EUR\n"].concat());
+    let start = |source| offerline.command(&["ingest", "list.csv", "--source", source]).output().unwrap();
+    std::thread::scope(|scope| ["acme", "bolt", "cord"].map(|source| scope.spawn(move || start(source))).map(drop));
+    let products = products(&offerline);
+    assert!(products.len() == 1 && products[0].matches(":auto").count() == 2, "{products:?}");
+}
+
+#[test]
+fn a_new_price_matches_nothing_again() {
+    let offerline = Offerline::local();
+    let segments = || std::fs::read_dir(offerline.folder.path().join("data/data/default/products")).unwrap().count();
+    offerline.ingest("acme", feed("A1,Fuse 10A,1.00,5"));
+    offerline.ingest("acme", feed("A1,Fuse 10A,1.05,7"));
+    assert_eq!(segments(), 1);
+    offerline.ingest("acme", feed("A1,Fuse 16A,1.05,7"));
+    assert_eq!(segments(), 2);
 }
 
 #[test]

@@ -1,37 +1,52 @@
-use offerline_domain::{Gtin, ProductId, SupplierId, Text};
-use offerline_matching::Identity;
-use offerline_records::products::{
-    Holder, Link, LinkStatus, Matcher, OfferRef, holders_prefix, members_prefix, split_member_key,
-};
-use offerline_records::sorted::Lookup;
-use offerline_records::{Head, decode};
+use std::collections::BTreeSet;
+
+use offerline_domain::buying::CATALOGUE;
+use offerline_domain::{ProductId, SupplierId};
+use offerline_matching::{Brands, Link, LinkStatus, Member, Reason};
+use offerline_records::Head;
+use offerline_records::products::{Matcher, OfferRef, StoredIndex};
 use serde::Serialize;
 
 use crate::{Operations, Result};
+
+/// How many shared products are read at a time, to find those with rival suppliers.
+const CONTESTED_AT_ONCE: usize = 10_000;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct MatchView {
     pub status: LinkStatus,
     pub candidate: Option<ProductId>,
     pub score: f32,
-    pub reasons: Vec<Text>,
+    pub reasons: Vec<Reason>,
+}
+
+impl From<Link> for MatchView {
+    fn from(Link { status, candidate, score, reasons, .. }: Link) -> Self {
+        Self { status, candidate, score, reasons }
+    }
 }
 
 /// The tenant's products as they were when it was opened.
-pub(crate) struct ProductIndex(Lookup);
+pub(crate) struct ProductIndex {
+    pub(super) stored: StoredIndex,
+    pub(super) brands: Brands,
+}
 
 impl Operations {
     pub(crate) fn product_index(&self) -> Result<ProductIndex> {
-        Ok(ProductIndex(Lookup::new(Matcher::load(self.backend(), &self.tenant.id)?.index.open(self.backend())?)))
+        self.product_index_of(&Matcher::load(self.backend(), &self.tenant.id)?.record)
+    }
+
+    pub(super) fn product_index_of(&self, matcher: &Matcher) -> Result<ProductIndex> {
+        let brands = self.tenant.settings.matching.brands();
+        Ok(ProductIndex { stored: StoredIndex::open(self.backend(), matcher)?, brands })
     }
 }
 
 impl ProductIndex {
     /// `None` until the offer is matched.
     pub fn link(&mut self, offer: &OfferRef) -> Result<Option<(ProductId, MatchView)>> {
-        let Some((_, link)) = self.0.find(&offer.link_key())? else { return Ok(None) };
-        let Link { product, status, candidate, score, reasons, .. } = decode(link)?;
-        Ok(Some((product, MatchView { status, candidate, score, reasons })))
+        Ok(self.stored.link(offer)?.map(|(_, link)| (link.product, link.into())))
     }
 
     /// By a product's id, a SKU or a GTIN. With a brand, also by part number.
@@ -42,48 +57,62 @@ impl ProductIndex {
         supplier: Option<&SupplierId>,
         brand: Option<&str>,
     ) -> Result<Vec<ProductId>> {
-        let mut products: Vec<ProductId> = text.parse().into_iter().collect();
+        let mut products: BTreeSet<ProductId> = self.find_all(&[(text, brand)])?.into_iter().flatten().collect();
+        products.extend(text.parse().ok().map(|id| self.stored.follow(id)).transpose()?);
         for head in heads.iter().filter(|head| supplier.is_none_or(|wanted| head.supplier == *wanted)) {
-            if let Some((_, link)) =
-                self.0.find(&OfferRef { supplier: head.supplier.clone(), sku: text.into() }.link_key())?
-            {
-                products.push(decode::<Link>(link)?.product);
-            }
+            let offer = OfferRef { supplier: head.supplier.clone(), sku: text.into() };
+            products.extend(self.link(&offer)?.map(|(product, _)| product));
         }
-        let by_gtin = Gtin::parse(text).map(|gtin| holders_prefix(&gtin.to_be_bytes()));
-        let by_part = Identity::new(None, brand, Some(text)).part.map(|part| holders_prefix(part.as_bytes()));
-        for prefix in by_gtin.into_iter().chain(by_part) {
-            self.0.scan(&prefix, |entry| {
-                products.push(decode::<Holder>(entry.value)?.product);
-                Ok(true)
-            })?;
-        }
-        products.sort_unstable();
-        products.dedup();
-        Ok(products)
+        Ok(products.into_iter().collect())
+    }
+
+    /// For each text, the products that have it as their GTIN or, with a brand, as their part number.
+    pub fn find_all(&mut self, wanted: &[(&str, Option<&str>)]) -> Result<Vec<Vec<ProductId>>> {
+        Ok(self.stored.draft(&self.brands).find_by_keys(wanted)?)
     }
 
     pub fn members(&mut self, product: ProductId) -> Result<Vec<OfferRef>> {
-        let mut members = Vec::new();
-        self.0.scan(&members_prefix(product), |entry| {
-            members.push(split_member_key(entry.key)?.1);
-            Ok(true)
-        })?;
-        Ok(members)
+        Ok(self.members_of_all(&[product])?.concat())
     }
 
+    /// Each product's offers, in order.
+    pub fn members_of_all(&mut self, products: &[ProductId]) -> Result<Vec<Vec<OfferRef>>> {
+        self.read_members(products, |offer, _| offer)
+    }
+
+    pub(super) fn read_members<T>(
+        &mut self,
+        products: &[ProductId],
+        view: impl Fn(OfferRef, &Member) -> T,
+    ) -> Result<Vec<Vec<T>>> {
+        let mut draft = self.stored.draft(&self.brands);
+        draft.load_products(products.iter().copied())?;
+        let members = |&product: &ProductId| {
+            let members = draft.members_of(product).into_iter().map(|serial| draft.member(serial));
+            let mut members: Vec<_> = members.map(|it| (OfferRef::of(it, draft.census()), it)).collect();
+            members.sort_by(|a, b| a.0.cmp(&b.0));
+            members.into_iter().map(|(offer, member)| view(offer, member)).collect()
+        };
+        Ok(products.iter().map(members).collect())
+    }
+
+    /// Products that several suppliers offer. The tenant's own catalogue is not one of them.
     pub fn contested(&mut self, limit: usize) -> Result<Vec<ProductId>> {
-        let (mut products, mut previous) = (Vec::new(), None::<(ProductId, OfferRef)>);
-        self.0.scan(&members_prefix(ProductId::default())[..1], |entry| {
-            let (product, offer) = split_member_key(entry.key)?;
-            let has_rival =
-                previous.as_ref().is_some_and(|(same, rival)| *same == product && rival.supplier != offer.supplier);
-            if has_rival && products.last() != Some(&product) {
-                products.push(product);
-            }
-            previous = Some((product, offer));
-            Ok(products.len() < limit)
+        let mut shared = BTreeSet::new();
+        self.stored.each_joined(|product| {
+            shared.insert(product);
         })?;
-        Ok(products)
+        let (shared, mut contested) = (Vec::from_iter(shared), Vec::new());
+        for products in shared.chunks(CONTESTED_AT_ONCE) {
+            for (product, mut offers) in products.iter().zip(self.members_of_all(products)?) {
+                offers.retain(|offer| offer.supplier.as_str() != CATALOGUE);
+                contested.extend(offers.iter().any(|it| it.supplier != offers[0].supplier).then_some(*product));
+            }
+            if contested.len() >= limit {
+                break;
+            }
+        }
+        contested.truncate(limit);
+        Ok(contested)
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use offerline_domain::buying::CATALOGUE;
 use offerline_domain::{Gtin, ProductId, Text};
 use offerline_records::Head;
-use offerline_records::products::{OfferRef, holders_prefix};
+use offerline_records::products::OfferRef;
 use offerline_records::sales::ArticleLink;
 use serde::Serialize;
 
@@ -61,11 +61,10 @@ struct Findings {
 }
 
 impl Findings {
-    fn gather(index: &mut ProductIndex, heads: &[Head], mut gtins: Vec<Gtin>, skus: BTreeSet<&Text>) -> Result<Self> {
-        gtins.sort_by_cached_key(|gtin| holders_prefix(&gtin.to_be_bytes()));
-        gtins.dedup();
-        let by_gtin = gtins.into_iter().map(|gtin| Ok((gtin, index.find(&[], &gtin.to_string(), None, None)?)));
-        let by_gtin: HashMap<_, _> = by_gtin.collect::<Result<_>>()?;
+    fn gather(index: &mut ProductIndex, heads: &[Head], gtins: Vec<Gtin>, skus: BTreeSet<&Text>) -> Result<Self> {
+        let texts: Vec<String> = gtins.iter().map(Gtin::to_string).collect();
+        let found = index.find_all(&texts.iter().map(|text| (text.as_str(), None)).collect::<Vec<_>>())?;
+        let by_gtin: HashMap<_, _> = gtins.into_iter().zip(found).collect();
         let mut by_sku: HashMap<Text, Vec<ProductId>> = HashMap::new();
         let with_offers = heads.iter().filter(|head| !head.baseline.0.is_empty());
         for head in with_offers.map(|head| (&head.supplier, head)).collect::<BTreeMap<_, _>>().into_values() {
@@ -79,8 +78,8 @@ impl Findings {
             }
         }
         let products: BTreeSet<ProductId> = by_gtin.values().chain(by_sku.values()).flatten().copied().collect();
-        let members = products.into_iter().map(|product| Ok((product, index.members(product)?)));
-        Ok(Self { by_gtin, by_sku, members: members.collect::<Result<_>>()? })
+        let members = index.members_of_all(&Vec::from_iter(products.iter().copied()))?;
+        Ok(Self { by_gtin, by_sku, members: products.into_iter().zip(members).collect() })
     }
 
     /// The products in which an accepted offer has exactly that SKU.

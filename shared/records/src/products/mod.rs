@@ -1,93 +1,100 @@
-//! The entries of a tenant's product index. An empty value marks an entry as removed.
+//! A tenant's product index: layers of key-sorted entries. An empty value marks an entry as removed.
 //!
 //! | Key | Value |
 //! |---|---|
-//! | `o`, offer | its [`Link`] |
-//! | `k`, exact key, offer | a [`Holder`]: the product that the key leads to, for as long as that offer states it |
-//! | `p`, product, offer | one byte: the offer belongs to the product |
+//! | `d`, serial | the offer as a `Member`: what it says, and its link |
+//! | `l`, serial, product | a `Label`: a person's verdict, for retraining |
+//! | `m`, product | the product that it was merged into |
+//! | `o`, supplier, SKU | the offer's serial and link, in the order of an export |
+//! | `r`, serial | one byte: the offer waits for review |
+//! | `t`, bucket, supplier, edit | the terms that one edit added to a bucket, each with its offers' serials |
+//!
+//! Words, exact keys and product ids are all terms. Several share an entry, which keeps the index small and its merges
+//! quick.
 
 mod matcher;
+mod reader;
+mod writer;
 
-use offerline_domain::{Gtin, ProductId, SupplierId, Text};
-use offerline_ports::Result;
+use offerline_domain::{ProductId, SupplierId, Text};
+use offerline_matching::{Census, Member, Serial, founded_product};
 use serde::{Deserialize, Serialize};
 
-use crate::unreadable;
-
 pub use matcher::{Matcher, MatchingSettings};
+pub use offerline_matching::LinkStatus;
+pub use reader::StoredIndex;
 
-pub const MEMBER: &[u8] = &[1];
+const MEMBERS: u8 = b'd';
+const LABELS: u8 = b'l';
+const REDIRECTS: u8 = b'm';
+const LINKS: u8 = b'o';
+const QUEUE: u8 = b'r';
+const TERMS: u8 = b't';
 
 /// A supplier's SKU. All of its sellers offer the same product.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct OfferRef {
     pub supplier: SupplierId,
     pub sku: Text,
 }
 
 impl OfferRef {
-    /// How every kind of key ends.
-    pub fn key_after(&self, prefix: &[u8]) -> Vec<u8> {
-        [prefix, self.supplier.as_str().as_bytes(), &[0], self.sku.as_bytes()].concat()
-    }
-
-    pub fn from_key_end(bytes: &[u8]) -> Result<Self> {
-        let (supplier, sku) = str::from_utf8(bytes).map_err(unreadable)?.split_once('\0').unwrap_or_default();
-        Ok(Self { supplier: supplier.parse().map_err(unreadable)?, sku: sku.into() })
-    }
-
-    pub fn link_key(&self) -> Vec<u8> {
-        self.key_after(b"o")
+    pub fn of(member: &Member, census: &Census) -> Self {
+        Self { supplier: census.supplier(member.supplier).clone(), sku: member.sku.clone() }
     }
 }
 
-/// The exact key is hashed, which keeps entries short whatever suppliers write.
-pub fn holders_prefix(exact_key: &[u8]) -> [u8; 17] {
-    prefix(b'k', xxhash_rust::xxh3::xxh3_128(exact_key).to_be_bytes())
+/// As `supplier/SKU`. A supplier's name has no slash, so a SKU may.
+impl std::str::FromStr for OfferRef {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (supplier, sku) = text.split_once('/').ok_or("name an offer as SUPPLIER/SKU")?;
+        Ok(Self { supplier: supplier.parse().map_err(|error| format!("{error}"))?, sku: sku.into() })
+    }
 }
 
-pub fn members_prefix(product: ProductId) -> [u8; 17] {
-    prefix(b'p', product.0.into_bytes())
+impl std::fmt::Display for OfferRef {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}/{}", self.supplier, self.sku)
+    }
 }
 
-pub fn split_member_key(key: &[u8]) -> Result<(ProductId, OfferRef)> {
-    let ([_, product @ ..], offer) = key.split_first_chunk::<17>().ok_or_else(|| unreadable("a key is too short"))?;
-    Ok((ProductId(uuid::Uuid::from_bytes(*product)), OfferRef::from_key_end(offer)?))
+/// One term of a bucket.
+#[derive(Serialize, Deserialize)]
+struct Listed<'a> {
+    #[serde(with = "postcard::fixint::le")]
+    place: u32,
+    count: u32,
+    /// Each serial less the one before it, as varints.
+    steps: &'a [u8],
 }
 
-fn prefix(kind: u8, id: [u8; 16]) -> [u8; 17] {
-    let mut prefix = [kind; 17];
-    prefix[1..].copy_from_slice(&id);
-    prefix
+fn link_key(supplier: &SupplierId, sku: &str) -> Vec<u8> {
+    [&[LINKS], supplier.as_str().as_bytes(), &[0], sku.as_bytes()].concat()
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum LinkStatus {
-    /// The offer has a product of its own.
-    New,
-    Auto,
-    /// It has its own for now, and a likely candidate.
-    Review,
-    Confirmed,
+fn serial_key(kind: u8, serial: Serial) -> [u8; 5] {
+    let [a, b, c, d] = serial.to_be_bytes();
+    [kind, a, b, c, d]
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Link {
-    pub product: ProductId,
-    pub status: LinkStatus,
-    pub candidate: Option<ProductId>,
-    /// How likely the link or the candidate is to be right.
-    pub score: f32,
-    pub reasons: Vec<Text>,
-    /// What the offer stated when it was matched.
-    pub gtin: Option<Text>,
-    pub brand: Option<Text>,
-    pub mpn: Option<Text>,
+fn redirect_key(product: ProductId) -> Vec<u8> {
+    [&[REDIRECTS], &product.0.as_bytes()[..]].concat()
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Holder {
-    pub product: ProductId,
-    pub gtin: Option<Gtin>,
+fn bucket_prefix(bucket: u16) -> [u8; 3] {
+    let [a, b] = bucket.to_be_bytes();
+    [TERMS, a, b]
+}
+
+/// Most offers are in the product that they founded first. Its id is stored as zeros, which pack to nothing, and the
+/// same swap brings it back.
+fn swap_own_product(product: &mut ProductId, supplier: &SupplierId, sku: &str) {
+    let own = founded_product(supplier, sku, 0);
+    if *product == own {
+        *product = ProductId::default();
+    } else if *product == ProductId::default() {
+        *product = own;
+    }
 }

@@ -46,6 +46,11 @@ impl Layers {
 
     /// The newest layers, if it is time to merge them.
     pub fn due_for_merge(&self) -> Option<Self> {
+        self.due_for_merge_above(EASY_LAYERS)
+    }
+
+    /// The same, for an owner that would leave another number of layers alone.
+    pub fn due_for_merge_above(&self, easy_layers: usize) -> Option<Self> {
         let (mut start, mut newer_entries) = (None, 0);
         for (number, segment) in self.0.iter().enumerate().rev() {
             if newer_entries * MERGE_AT_ONE_IN >= segment.entries {
@@ -53,7 +58,7 @@ impl Layers {
             }
             newer_entries += segment.entries;
         }
-        start.filter(|_| self.0.len() > EASY_LAYERS).map(|start| Self(self.0[start..].to_vec()))
+        start.filter(|_| self.0.len() > easy_layers).map(|start| Self(self.0[start..].to_vec()))
     }
 
     pub fn merge_into(&self, backend: &Backend, blob: String, keep: Keep) -> Result<Option<Segment>> {
@@ -107,8 +112,18 @@ impl Lookup {
 
     /// Calls `each` with the newest entry of every key that starts with `prefix`, for as long as it returns true.
     /// An empty value marks a removed entry, and is passed over.
-    pub fn scan(&mut self, prefix: &[u8], mut each: impl FnMut(Entry<'_>) -> Result<bool>) -> Result<()> {
-        self.oldest_first.iter_mut().try_for_each(|cursor| cursor.seek(prefix))?;
+    pub fn scan(&mut self, prefix: &[u8], each: impl FnMut(Entry<'_>) -> Result<bool>) -> Result<()> {
+        self.scan_from(prefix, prefix, each)
+    }
+
+    /// The same, from a key among those.
+    pub fn scan_from(
+        &mut self,
+        prefix: &[u8],
+        from: &[u8],
+        mut each: impl FnMut(Entry<'_>) -> Result<bool>,
+    ) -> Result<()> {
+        self.oldest_first.iter_mut().try_for_each(|cursor| cursor.seek(from))?;
         let mut entries = Newest::new(self.oldest_first.iter_mut().rev().collect());
         while let Some(entry) = entries.entry().filter(|entry| entry.key.starts_with(prefix)) {
             if !entry.value.is_empty() && !each(entry)? {
