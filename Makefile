@@ -6,7 +6,7 @@ CARGO_TARGET_DIR ?= target
 # More than there are cores, since the emulator's tests mostly wait.
 TEST_THREADS ?= 8
 
-FUNCTIONS := scheduler inbox parse observe match dead-letter
+FUNCTIONS := scheduler intake fetch inbox parse observe match dead-letter
 tools := $(abspath $(TOOLS))
 target := $(abspath $(CARGO_TARGET_DIR))
 export CARGO_TARGET_DIR
@@ -28,26 +28,28 @@ demo: ## Ingest the sample files and show what changed; needs only Rust
 	cargo build --locked -p offerline --no-default-features
 	OFFERLINE="$(target)/debug/offerline" sh examples/demo.sh
 
-test: $(tools)/deploy/installed $(tools)/emulator/installed ## Run every test, with a stack on an AWS emulator
+test: $(foreach set,deploy emulator servers,$(tools)/$(set)/installed) ## Run every test, with a stack on an AWS emulator
 	$(lambda_build) --compiler cargo --tests $(test_build) --lambda-dir "$(target)/emulator"
 	$(with_tools) OFFERLINE_FUNCTIONS="$(target)/emulator" RUST_TEST_THREADS=$(TEST_THREADS) \
+		OFFERLINE_SERVERS_PYTHON="$(tools)/servers/bin/python" \
 		"$(tools)/emulator/bin/python" tools/emulator.py cargo test --locked --tests $(test_build) $(ARGS)
 
-lint: $(foreach set,lint emulator bench,$(tools)/$(set)/installed) ## Check formatting, and run every linter
+lint: $(foreach set,lint emulator servers bench,$(tools)/$(set)/installed) ## Check formatting, and run every linter
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets --features offerline/emulator -- -D warnings
 	"$(tools)/lint/bin/cfn-lint" infra/template.yaml
 	"$(tools)/lint/bin/shellcheck" .ci/run $(wildcard examples/*.sh)
 	"$(tools)/lint/bin/ruff" check --no-cache tools tests
 	"$(tools)/lint/bin/ruff" format --no-cache --check tools tests
-	$(mypy) --python-executable "$(tools)/emulator/bin/python" tools
+	$(mypy) --python-executable "$(tools)/emulator/bin/python" tools/emulator.py
+	$(mypy) --python-executable "$(tools)/servers/bin/python" tools/servers
 	$(mypy) --python-executable "$(tools)/bench/bin/python" tests/bench
 
 bench: $(tools)/bench/installed ## Compare speed and memory with other tools; options go in ARGS
 	cargo build --locked --release -p offerline
 	OFFERLINE="$(target)/release/offerline" "$(tools)/bench/bin/python" tests/bench/bench.py $(ARGS)
 
-# cargo-lambda's own optimisations would add a link-time pass over the SDK to each of the six functions.
+# cargo-lambda's own optimisations would add a link-time pass over the SDK to each function.
 functions: $(tools)/deploy/installed ## Build the Lambda functions for ARCH (x86_64 or arm64)
 	$(lambda_build) --release --disable-optimizations --workspace --$(subst _,-,$(ARCH)) --lambda-dir target/lambda
 

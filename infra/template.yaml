@@ -1,6 +1,6 @@
 AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
-Description: Offerline takes in suppliers' price files, records what changed and links offers to products.
+Description: Offerline takes in suppliers' prices from files and APIs, records what changed and links offers to products.
 
 # The table, buckets and queues are named after the stack. shared/aws/src/stack.rs finds them by those names.
 
@@ -25,11 +25,28 @@ Parameters:
     MinValue: 1024
     MaxValue: 10240
     Default: 3008
+  IntakeTenant:
+    Description: The tenant of every command on the intake queue.
+    Type: String
+    AllowedPattern: ^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,79}$
+    Default: default
+  AllowedHosts:
+    Description: Hosts that fetches may reach although their address is private, separated by commas.
+    Type: String
+    Default: ""
+  FixedOutboundAddress:
+    Description: Whether fetches leave from one address, which some suppliers require. It adds a NAT gateway, which is billed by the hour.
+    Type: String
+    AllowedValues: ["false", "true"]
+    Default: "false"
   LogRetentionDays:
     Description: How long the functions' logs are kept.
     Type: Number
     AllowedValues: [1, 3, 7, 14, 30, 60, 90, 180, 365, 731, 1827, 3653]
     Default: 30
+
+Conditions:
+  HasFixedAddress: !Equals [!Ref FixedOutboundAddress, "true"]
 
 Globals:
   Function:
@@ -138,6 +155,22 @@ Resources:
 
   # Queues. Visibility is six times the function's timeout, as Lambda advises.
 
+  IntakeQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-intake
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 360
+      RedrivePolicy: { deadLetterTargetArn: !GetAtt DeadLetterQueue.Arn, maxReceiveCount: 5 }
+
+  FetchQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-fetch
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 5400
+      RedrivePolicy: { deadLetterTargetArn: !GetAtt DeadLetterQueue.Arn, maxReceiveCount: 5 }
+
   InboxQueue:
     Type: AWS::SQS::Queue
     Properties:
@@ -200,6 +233,51 @@ Resources:
             Name: !Sub ${AWS::StackName}-job-sweep
             ScheduleExpression: rate(1 minute)
             Input: '{"sweep": "jobs"}'
+
+  IntakeFunction:
+    Type: AWS::Serverless::Function
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-intake
+      CodeUri: ../target/lambda/intake/bootstrap.zip
+      Role: !GetAtt IntakeRole.Arn
+      LoggingConfig: { LogFormat: JSON, LogGroup: !Ref IntakeLogs }
+      MemorySize: 256
+      Timeout: 60
+      Environment: { Variables: { OFFERLINE_TENANT: !Ref IntakeTenant } }
+      Events:
+        Messages:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt IntakeQueue.Arn
+            BatchSize: 10
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: { MaximumConcurrency: 25 }
+
+  # It mostly waits for suppliers, so it gets little memory. Pages pass through its disk.
+  FetchFunction:
+    Type: AWS::Serverless::Function
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-fetch
+      CodeUri: ../target/lambda/fetch/bootstrap.zip
+      Role: !GetAtt FetchRole.Arn
+      LoggingConfig: { LogFormat: JSON, LogGroup: !Ref FetchLogs }
+      MemorySize: 512
+      # It queues itself for each wait. The job engine ends a chain after 200 messages.
+      RecursiveLoop: Allow
+      EphemeralStorage: { Size: 10240 }
+      Environment: { Variables: { OFFERLINE_ALLOWED_HOSTS: !Ref AllowedHosts } }
+      VpcConfig: !If
+        - HasFixedAddress
+        - { SubnetIds: [!Ref PrivateSubnet], SecurityGroupIds: [!Ref FetchSecurityGroup] }
+        - !Ref AWS::NoValue
+      Events:
+        Messages:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt FetchQueue.Arn
+            BatchSize: 1
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: { MaximumConcurrency: 100 }
 
   InboxFunction:
     Type: AWS::Serverless::Function
@@ -289,6 +367,7 @@ Resources:
       LoggingConfig: { LogFormat: JSON, LogGroup: !Ref DeadLetterLogs }
       MemorySize: 256
       Timeout: 60
+      Environment: { Variables: { OFFERLINE_TENANT: !Ref IntakeTenant } }
       Events:
         Messages:
           Type: SQS
@@ -301,6 +380,14 @@ Resources:
   SchedulerLogs:
     Type: AWS::Logs::LogGroup
     Properties: { LogGroupName: !Sub "/aws/lambda/${AWS::StackName}-scheduler", RetentionInDays: !Ref LogRetentionDays }
+
+  IntakeLogs:
+    Type: AWS::Logs::LogGroup
+    Properties: { LogGroupName: !Sub "/aws/lambda/${AWS::StackName}-intake", RetentionInDays: !Ref LogRetentionDays }
+
+  FetchLogs:
+    Type: AWS::Logs::LogGroup
+    Properties: { LogGroupName: !Sub "/aws/lambda/${AWS::StackName}-fetch", RetentionInDays: !Ref LogRetentionDays }
 
   InboxLogs:
     Type: AWS::Logs::LogGroup
@@ -321,6 +408,97 @@ Resources:
   DeadLetterLogs:
     Type: AWS::Logs::LogGroup
     Properties: { LogGroupName: !Sub "/aws/lambda/${AWS::StackName}-dead-letter", RetentionInDays: !Ref LogRetentionDays }
+
+  # The fixed outbound address: the fetch function in a private subnet behind a NAT gateway. S3 and DynamoDB are reached
+  # through gateway endpoints, which are free.
+
+  Network:
+    Type: AWS::EC2::VPC
+    Condition: HasFixedAddress
+    Properties: { CidrBlock: 10.77.0.0/22, EnableDnsSupport: true, EnableDnsHostnames: true }
+
+  InternetGateway:
+    Type: AWS::EC2::InternetGateway
+    Condition: HasFixedAddress
+
+  InternetGatewayAttachment:
+    Type: AWS::EC2::VPCGatewayAttachment
+    Condition: HasFixedAddress
+    Properties: { VpcId: !Ref Network, InternetGatewayId: !Ref InternetGateway }
+
+  PublicSubnet:
+    Type: AWS::EC2::Subnet
+    Condition: HasFixedAddress
+    Properties: { VpcId: !Ref Network, CidrBlock: 10.77.0.0/24, AvailabilityZone: !Select [0, !GetAZs ""] }
+
+  PrivateSubnet:
+    Type: AWS::EC2::Subnet
+    Condition: HasFixedAddress
+    Properties: { VpcId: !Ref Network, CidrBlock: 10.77.1.0/24, AvailabilityZone: !Select [0, !GetAZs ""] }
+
+  # Suppliers register it, so it must not be lost with the stack.
+  OutboundAddress:
+    Type: AWS::EC2::EIP
+    Condition: HasFixedAddress
+    DependsOn: InternetGatewayAttachment
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties: { Domain: vpc }
+
+  NatGateway:
+    Type: AWS::EC2::NatGateway
+    Condition: HasFixedAddress
+    Properties: { SubnetId: !Ref PublicSubnet, AllocationId: !GetAtt OutboundAddress.AllocationId }
+
+  PublicRoutes:
+    Type: AWS::EC2::RouteTable
+    Condition: HasFixedAddress
+    Properties: { VpcId: !Ref Network }
+
+  PrivateRoutes:
+    Type: AWS::EC2::RouteTable
+    Condition: HasFixedAddress
+    Properties: { VpcId: !Ref Network }
+
+  PublicRoute:
+    Type: AWS::EC2::Route
+    Condition: HasFixedAddress
+    DependsOn: InternetGatewayAttachment
+    Properties: { RouteTableId: !Ref PublicRoutes, DestinationCidrBlock: 0.0.0.0/0, GatewayId: !Ref InternetGateway }
+
+  PrivateRoute:
+    Type: AWS::EC2::Route
+    Condition: HasFixedAddress
+    Properties: { RouteTableId: !Ref PrivateRoutes, DestinationCidrBlock: 0.0.0.0/0, NatGatewayId: !Ref NatGateway }
+
+  PublicSubnetRoutes:
+    Type: AWS::EC2::SubnetRouteTableAssociation
+    Condition: HasFixedAddress
+    Properties: { SubnetId: !Ref PublicSubnet, RouteTableId: !Ref PublicRoutes }
+
+  PrivateSubnetRoutes:
+    Type: AWS::EC2::SubnetRouteTableAssociation
+    Condition: HasFixedAddress
+    Properties: { SubnetId: !Ref PrivateSubnet, RouteTableId: !Ref PrivateRoutes }
+
+  S3Endpoint:
+    Type: AWS::EC2::VPCEndpoint
+    Condition: HasFixedAddress
+    Properties:
+      { VpcId: !Ref Network, ServiceName: !Sub "com.amazonaws.${AWS::Region}.s3", RouteTableIds: [!Ref PrivateRoutes] }
+
+  TableEndpoint:
+    Type: AWS::EC2::VPCEndpoint
+    Condition: HasFixedAddress
+    Properties:
+      VpcId: !Ref Network
+      ServiceName: !Sub com.amazonaws.${AWS::Region}.dynamodb
+      RouteTableIds: [!Ref PrivateRoutes]
+
+  FetchSecurityGroup:
+    Type: AWS::EC2::SecurityGroup
+    Condition: HasFixedAddress
+    Properties: { VpcId: !Ref Network, GroupDescription: Lets the fetch function out and nothing in }
 
   # Permissions. The roles are spelled out because SAM's own may read every queue in the account.
   # Whoever reads a bucket may list it too: otherwise S3 answers 403, not 404, for a key that does not exist.
@@ -353,10 +531,65 @@ Resources:
               - Effect: Allow
                 Action: sqs:SendMessage
                 Resource:
+                  - !GetAtt FetchQueue.Arn
                   - !GetAtt InboxQueue.Arn
                   - !GetAtt ParseQueue.Arn
                   - !GetAtt ObserveQueue.Arn
                   - !GetAtt MatchQueue.Arn
+
+  IntakeRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
+      ManagedPolicyArns: [!Ref TablePolicy]
+      Policies:
+        - PolicyName: intake
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - { Effect: Allow, Action: [logs:CreateLogStream, logs:PutLogEvents], Resource: !GetAtt IntakeLogs.Arn }
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource: !GetAtt IntakeQueue.Arn
+              - { Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt FetchQueue.Arn }
+
+  FetchRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
+      ManagedPolicyArns:
+        - !Ref TablePolicy
+        - !If
+          - HasFixedAddress
+          - !Sub arn:${AWS::Partition}:iam::aws:policy/service-role/AWSLambdaVPCAccessExecutionRole
+          - !Ref AWS::NoValue
+      Policies:
+        - PolicyName: fetch
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - { Effect: Allow, Action: [logs:CreateLogStream, logs:PutLogEvents], Resource: !GetAtt FetchLogs.Arn }
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource: !GetAtt FetchQueue.Arn
+              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!GetAtt FetchQueue.Arn, !GetAtt ParseQueue.Arn] }
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/*
+              - { Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt DataBucket.Arn }
+              - Effect: Allow
+                Action: s3:GetObject
+                Resource:
+                  - !Sub "${DataBucket.Arn}/*/raw/*"
+                  - !Sub "${DataBucket.Arn}/*/runs/*"
+                  - !Sub "${DataBucket.Arn}/*/offers/*"
+              - Effect: Allow
+                Action: [s3:PutObject, s3:AbortMultipartUpload]
+                Resource: !Sub "${DataBucket.Arn}/*/raw/*"
 
   InboxRole:
     Type: AWS::IAM::Role
@@ -477,7 +710,10 @@ Resources:
               - { Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt DataBucket.Arn }
               - Effect: Allow
                 Action: s3:GetObject
-                Resource: [!Sub "${DataBucket.Arn}/*/runs/*", !Sub "${DataBucket.Arn}/*/products/*"]
+                Resource:
+                  - !Sub "${DataBucket.Arn}/*/runs/*"
+                  - !Sub "${DataBucket.Arn}/*/offers/*"
+                  - !Sub "${DataBucket.Arn}/*/products/*"
               - Effect: Allow
                 Action: [s3:PutObject, s3:AbortMultipartUpload]
                 Resource: !Sub "${DataBucket.Arn}/*/products/*"
@@ -500,6 +736,7 @@ Resources:
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
                 Resource: !GetAtt DeadLetterQueue.Arn
+              - { Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt FetchQueue.Arn }
 
   OperatorPolicy:
     Type: AWS::IAM::ManagedPolicy
@@ -513,12 +750,25 @@ Resources:
             Resource: [!GetAtt Table.Arn, !Sub "${Table.Arn}/index/sparse"]
           - Effect: Allow
             Action: [sqs:GetQueueUrl, sqs:SendMessage]
-            Resource: [!GetAtt InboxQueue.Arn, !GetAtt ParseQueue.Arn, !GetAtt ObserveQueue.Arn, !GetAtt MatchQueue.Arn]
+            Resource:
+              - !GetAtt FetchQueue.Arn
+              - !GetAtt InboxQueue.Arn
+              - !GetAtt ParseQueue.Arn
+              - !GetAtt ObserveQueue.Arn
+              - !GetAtt MatchQueue.Arn
           - { Effect: Allow, Action: s3:ListBucket, Resource: [!GetAtt DataBucket.Arn, !GetAtt DropBucket.Arn] }
           - { Effect: Allow, Action: s3:GetObject, Resource: [!Sub "${DataBucket.Arn}/*", !Sub "${DropBucket.Arn}/*"] }
           - Effect: Allow
             Action: [s3:PutObject, s3:AbortMultipartUpload]
             Resource: [!Sub "${DataBucket.Arn}/*/raw/*", !Sub "${DropBucket.Arn}/*/inbox/*"]
+
+  SenderPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Lets another system send commands to this stack, and nothing else.
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt IntakeQueue.Arn }]
 
 Outputs:
   DropBucket:
@@ -533,3 +783,13 @@ Outputs:
   OperatorPolicy:
     Description: Attach this to whoever runs `offerline --stack`.
     Value: !Ref OperatorPolicy
+  IntakeQueueUrl:
+    Description: Other systems send their commands here.
+    Value: !Ref IntakeQueue
+  SenderPolicy:
+    Description: Attach this to the systems that do.
+    Value: !Ref SenderPolicy
+  OutboundAddress:
+    Condition: HasFixedAddress
+    Description: Register this with suppliers who admit only known addresses.
+    Value: !Ref OutboundAddress

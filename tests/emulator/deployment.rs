@@ -41,9 +41,10 @@ fn every_sample_event_is_taken_by_its_function() {
         ("s3-upload", "inbox", &Value::Null),
         ("schedule-inboxes", "inbox", &Value::Null),
         ("schedule-jobs", "scheduler", &Value::Null),
+        ("sqs-command", "intake", &no_failures),
         ("sqs-dead-letter", "dead-letter", &no_failures),
     ];
-    samples.extend(["inbox", "parse", "observe", "match"].map(|function| ("sqs-job", function, &no_failures)));
+    samples.extend(["fetch", "inbox", "parse", "observe", "match"].map(|function| ("sqs-job", function, &no_failures)));
     for (sample, function, answer) in &samples {
         assert_eq!(&SHARED.invoke(function, &sample_event(sample)), *answer, "{sample} on {function}");
     }

@@ -41,10 +41,12 @@ fn a_dead_lettered_message_parks_its_job_until_an_operator_retries_it() {
 #[test]
 fn an_unreadable_message_becomes_a_parked_job_with_its_body() {
     let tenant = Tenant::new(&SHARED, "default", "");
-    for queue in Queue::ALL {
+    // What comes by the intake queue is its own tenant's.
+    let queues = || Queue::ALL.into_iter().filter(|queue| *queue != Queue::Intake);
+    for queue in queues() {
         SHARED.backend.queues.send(queue, &format!("noise on {queue:?}"), Duration::ZERO).unwrap();
     }
-    for queue in Queue::ALL {
+    for queue in queues() {
         wait_for_parked(&tenant, |job| job["task"]["body"] == format!("noise on {queue:?}"));
     }
 }

@@ -3,6 +3,7 @@
 mod contract;
 mod deployment;
 mod emulator;
+mod fetching;
 mod inbox;
 mod jobs;
 mod offers;

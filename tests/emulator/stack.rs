@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::emulator::{aws, list, run, text};
 
-pub const FUNCTIONS: [&str; 6] = ["scheduler", "inbox", "parse", "observe", "match", "dead-letter"];
+pub const FUNCTIONS: [&str; 8] = ["scheduler", "intake", "fetch", "inbox", "parse", "observe", "match", "dead-letter"];
 
 /// For the tests that can keep to a tenant of their own.
 pub static SHARED: LazyLock<Stack> = LazyLock::new(|| Stack::deploy("shared"));
@@ -114,5 +114,5 @@ fn sam_deploy(name: &str) {
         .current_dir(copy.path())
         .env("SAM_CLI_POLL_DELAY", "0.5")
         .args(["deploy", "--template-file", "infra/template.yaml", "--stack-name", name])
-        .args(["--parameter-overrides", r#"InboxSweepCron="* * * * ? *" InboxSweepTimeZone=Europe/Berlin"#]));
+        .args(["--parameter-overrides", r#"InboxSweepCron="* * * * ? *" InboxSweepTimeZone=Europe/Berlin AllowedHosts=127.0.0.1 IntakeTenant=pulled"#]));
 }

@@ -12,7 +12,7 @@ use crate::support::Offerline;
 pub struct Tenant<'a> {
     pub stack: &'a Stack,
     pub name: &'a str,
-    cli: Offerline,
+    pub cli: Offerline,
 }
 
 impl<'a> Tenant<'a> {

@@ -6,7 +6,6 @@ mod changes;
 mod configuration;
 mod crashes;
 mod exports;
-#[allow(dead_code)]
 mod fetching;
 mod guards;
 mod inbox;

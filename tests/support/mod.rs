@@ -1,6 +1,6 @@
 //! Runs the real `offerline` binary.
 
-#[allow(dead_code)]
+pub mod acme;
 pub mod supplier;
 
 use std::ffi::OsString;

@@ -48,7 +48,9 @@ fn outcome(report: &RunReport) -> String {
             &format!("  rows    {read} read{format}: {accepted} accepted, {rejected} rejected, {skipped} skipped\n");
     }
     let counts = report.counts;
-    if counts.offers + counts.observations > 0 {
+    if report.is_of_sales {
+        text += &format!("  stored  {} new, {} corrected\n", counts.new, counts.observations - counts.new);
+    } else if counts.offers + counts.observations > 0 {
         let changes = [
             (counts.new, "new"),
             (counts.price_changed, "repriced"),

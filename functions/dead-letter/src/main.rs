@@ -1,7 +1,7 @@
 //! Parks the job of a message that kept failing, where an operator sees it.
 
-use offerline_ports::Queue;
+use offerline_pipeline::Pipeline;
 
 fn main() -> Result<(), offerline_lambda::Error> {
-    offerline_lambda::serve_queue(Queue::DeadLetter)
+    offerline_lambda::serve_commands(Pipeline::take_dead_letter)
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use lambda_runtime::{LambdaEvent, service_fn};
 use offerline_aws::Stack;
+use offerline_domain::TenantId;
 use offerline_pipeline::Pipeline;
 use offerline_ports::Queue;
 use serde::Serialize;
@@ -24,6 +25,13 @@ pub struct Function {
 /// Serves a function whose only trigger is that queue.
 pub fn serve_queue(queue: Queue) -> Result<(), Error> {
     serve(move |function, event| Ok(batch::handle_each(event, |body| function.pipeline.handle_message(queue, body))))
+}
+
+/// Serves a function that takes commands, for the tenant that the deployment has bound them to.
+pub fn serve_commands(take: fn(&Pipeline, &TenantId, &str) -> offerline_ports::Result<()>) -> Result<(), Error> {
+    let tenant: TenantId = std::env::var("OFFERLINE_TENANT")?.parse()?;
+    let tenant: &TenantId = Box::leak(tenant.into());
+    serve(move |function, event| Ok(batch::handle_each(event, |body| take(&function.pipeline, tenant, body))))
 }
 
 /// Answers invocations until Lambda ends the process. `handler` may block.

@@ -55,6 +55,19 @@ pub struct Step {
     pub delivery: Option<Delivery>,
     /// What has been fetched, whatever becomes of it: an `ETag`, a message's number.
     pub bookmark: Option<Value>,
+    pub so_far: SoFar,
+}
+
+/// What the pages since the last delivery are worth without those to come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum SoFar {
+    /// Nothing: they may hold only a part of an offer.
+    #[default]
+    Unfinished,
+    /// A delta, should the fetch be cut short. Otherwise the delivery needs them.
+    Usable,
+    /// A delta that may be delivered apart, as before a long wait.
+    Separable,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -70,6 +83,11 @@ pub enum Then {
     NotModified,
     /// Done, with nothing to fetch for that reason, such as `no_new_mail`.
     Skipped(&'static str),
+}
+
+impl Then {
+    /// The supplier was not called.
+    pub const NOTHING_TO_ASK: Self = Self::Skipped("nothing_to_fetch");
 }
 
 #[derive(Clone, Debug, Default)]

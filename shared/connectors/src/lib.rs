@@ -11,7 +11,7 @@ pub mod manifest;
 mod secret;
 pub mod wildberries;
 
-pub use connector::{Connector, Delivery, OfferSink, Request, Spec, Step, Then};
+pub use connector::{Connector, Delivery, OfferSink, Request, SoFar, Spec, Step, Then};
 pub use fault::Fault;
 pub use host::{Host, Login, Page, Session};
 pub use secret::Secret;

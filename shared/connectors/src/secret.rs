@@ -8,6 +8,8 @@ use crate::Fault;
 
 /// Shorter values are no secret, and hiding them would garble every message.
 const MIN_HIDDEN_BYTES: usize = 4;
+const MIN_UNMISTAKABLE_BYTES: usize = 10;
+const NAMES_OF_USERS: [&str; 5] = ["user", "username", "login", "email", "account"];
 
 /// A credential's fields. It has no `Debug`, so that it cannot slip into a log.
 #[derive(Clone, Default)]
@@ -40,6 +42,15 @@ impl Secret {
 
     pub fn require(&self, field: &str) -> Result<&str, Fault> {
         self.get(field).ok_or_else(|| Fault::Permanent(format!("the credential's secret has no field `{field}`")))
+    }
+
+    /// What must not be in an archived answer. A user's name or a short value could as well be the supplier's data.
+    pub fn unmistakable_spellings(&self, session: Option<&str>) -> Vec<String> {
+        let values = self.0.iter().filter(|(name, _)| !NAMES_OF_USERS.contains(&name.as_str()));
+        let values = values.map(|(_, value)| value.as_str()).chain(session);
+        let values =
+            values.filter(|it| it.len() >= MIN_UNMISTAKABLE_BYTES && !it.bytes().all(|byte| byte.is_ascii_digit()));
+        values.flat_map(spellings).collect()
     }
 
     /// Hides its values and the session's token, as they are and as a URL or JSON spells them.

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use offerline_domain::TenantId;
-use offerline_ports::{Backend, Error, MAX_DELAY, Result};
+use offerline_ports::{Backend, Error, MAX_DELAY, Queue, Result};
 use offerline_records::{Job, JobStatus, Stored, Task, Transaction, get};
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +28,8 @@ pub const MAX_ATTEMPTS: u32 = 8;
 const MESSAGE_GRACE: Duration = Duration::from_secs(60);
 /// Lambda stops a chain of about 16 invocations. Past this many the sweep starts a new chain.
 const MAX_HOPS: u32 = 12;
+/// A fetch comes back for each wait, so the template exempts its function from that limit.
+const MAX_FETCH_HOPS: u32 = 200;
 const MAX_CONFLICTS: u32 = 30;
 
 #[derive(Serialize, Deserialize)]
@@ -112,7 +114,7 @@ impl<'a> Jobs<'a> {
 
     fn pending(&self, job: Job, delay: Duration) -> Job {
         let due_at = self.now() + delay;
-        let resend_at = if self.can_send(delay) { due_at + MESSAGE_GRACE } else { due_at };
+        let resend_at = if self.can_send(&job, delay) { due_at + MESSAGE_GRACE } else { due_at };
         Job { due_at, resend_at, resends: 0, ..self.with_status(job, JobStatus::Pending) }
     }
 
@@ -125,8 +127,8 @@ impl<'a> Jobs<'a> {
         Job { failure: Some(failure), ..self.with_status(job, JobStatus::Parked) }
     }
 
-    fn can_send(&self, delay: Duration) -> bool {
-        delay <= MAX_DELAY && self.hops < MAX_HOPS
+    fn can_send(&self, job: &Job, delay: Duration) -> bool {
+        delay <= MAX_DELAY && self.hops < if job.task.queue() == Some(Queue::Fetch) { MAX_FETCH_HOPS } else { MAX_HOPS }
     }
 
     /// A failure is only logged, because the sweep makes up for it.
@@ -141,7 +143,7 @@ impl<'a> Jobs<'a> {
             JobStatus::Pending => job.due_at.duration_since(self.now()).try_into().unwrap_or_default(),
             _ => Duration::ZERO,
         };
-        let Some(queue) = job.task.queue().filter(|_| self.can_send(delay)) else { return Ok(()) };
+        let Some(queue) = job.task.queue().filter(|_| self.can_send(job, delay)) else { return Ok(()) };
         let message = Message { tenant: job.tenant.clone(), job: job.id.clone(), hops: self.hops + 1 };
         let body = serde_json::to_string(&message).expect("a message has text keys");
         self.backend.queues.send(queue, &body, delay)

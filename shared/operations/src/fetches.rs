@@ -83,7 +83,12 @@ impl Operations {
         self.check_is_active()?;
         self.heads(Some(&id.base()))?;
         let purpose = match (refresh.credential.clone().or_else(|| id.credential()), &self.customer) {
-            (Some(credential), _) => Purpose::Through(credential),
+            (Some(credential), _) => {
+                let owner =
+                    Credential::find(self.backend(), &self.tenant.id, &credential)?.and_then(|it| it.settings.customer);
+                self.check_may_know_of(owner.as_ref())?;
+                Purpose::Through(credential)
+            }
             (None, Some(customer)) => Purpose::Customer(customer.clone()),
             (None, None) => Purpose::Tenant,
         };
@@ -108,7 +113,9 @@ impl Operations {
     }
 
     pub fn fetch_report(&self, id: FetchId) -> Result<FetchReport> {
-        self.report_of(self.stored_fetch(id)?)
+        let fetch = self.stored_fetch(id)?;
+        self.check_may_know_of(fetch.customer.as_ref())?;
+        self.report_of(fetch)
     }
 
     /// The newest first.
@@ -120,7 +127,8 @@ impl Operations {
                 query(self.backend(), &Fetch::newest_first(&self.tenant.id, before, FETCHES_PAGE))?;
             let Some(oldest) = page.last() else { break };
             before = Some(oldest.id);
-            fetches.extend(page.into_iter().filter(|it| source.is_none_or(|wanted| it.source.is_part_of(wanted))));
+            let page = page.into_iter().filter(|it| self.check_may_know_of(it.customer.as_ref()).is_ok());
+            fetches.extend(page.filter(|it| source.is_none_or(|wanted| it.source.is_part_of(wanted))));
         }
         fetches.into_iter().take(limit).map(|fetch| self.report_of(fetch.record)).collect()
     }
@@ -168,9 +176,7 @@ impl Operations {
     /// Its first pages, with what each was asked for.
     pub fn fetch_pages(&self, id: FetchId, limit: usize) -> Result<Vec<ArchivedPage>> {
         let (backend, tenant) = (self.backend(), &self.tenant.id);
-        let credential = self.stored_fetch(id)?.credential;
-        let credential = credential.map(|it| Credential::find(backend, tenant, &it)).transpose()?.flatten();
-        self.check_may_see(credential.and_then(|it| it.settings.customer).as_ref())?;
+        self.check_may_see(self.stored_fetch(id)?.customer.as_ref())?;
         let steps = FetchStep::last(backend, tenant, id)?.map_or(0, |step| step.number);
         let mut pages = FetchStep::pages(backend, tenant, id, 1..steps + 1)?;
         pages.truncate(limit);

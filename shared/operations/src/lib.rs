@@ -107,6 +107,11 @@ impl Operations {
         }
     }
 
+    /// The tenant's operator also sees that every customer's fetches and runs exist, and how they went.
+    fn check_may_know_of(&self, customer: Option<&CustomerId>) -> Result<()> {
+        self.check_may_see(customer.filter(|_| self.customer.is_some()))
+    }
+
     /// The newest first.
     pub fn audit(&self, limit: usize) -> Result<Vec<AuditEntry>> {
         let entries = query(self.backend(), &AuditEntry::newest_first(&self.tenant.id, limit))?;

@@ -209,7 +209,7 @@ fn merge(key: OfferKey, slots: &mut Vec<(&Head, Slot)>, now: Timestamp) -> Offer
 }
 
 /// A source that sends only deltas never says that an offer is gone. So what it said counts only until another source
-/// drops the offer. And what one credential of a source no longer finds is gone for the source's other streams too.
+/// drops the offer. And what one stream of a source no longer finds is gone for the source's other streams too.
 fn lapse_older_deltas(slots: &mut [(&Head, Slot)]) {
     let dropped = slots.iter().filter(|(_, slot)| slot.header.lifecycle.status != OfferStatus::Active);
     let Some((by, dropped)) = dropped.max_by_key(|(_, slot)| slot.header.origin.observed_at()) else { return };
@@ -218,7 +218,7 @@ fn lapse_older_deltas(slots: &mut [(&Head, Slot)]) {
     for (head, slot) in slots {
         let (is_older, confirmed) = (slot.header.origin.observed_at() < at, head.confirmed_second(&slot.header));
         let is_lapsed_delta = head.applied.full.is_none() && confirmed <= at.as_second();
-        let is_sibling = by.source.credential().is_some() && head.source.base() == by.source.base();
+        let is_sibling = head.source.base() == by.source.base();
         if is_older && (is_lapsed_delta || (is_sibling && confirmed <= second)) {
             slot.header.lifecycle = lifecycle;
             *slot = slot.clone().into_observed();

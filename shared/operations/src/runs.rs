@@ -37,6 +37,8 @@ pub struct RunReport {
     pub received_at: Timestamp,
     pub finished_at: Option<Timestamp>,
     pub format: Option<String>,
+    /// It holds orders or sales: `new` counts new rows, and `observations` also corrected ones.
+    pub is_of_sales: bool,
     pub notes: Vec<String>,
     pub files: Vec<Payload>,
     /// The fetch that got its files or pages.
@@ -60,6 +62,7 @@ impl From<&Run> for RunReport {
             received_at: run.received_at,
             finished_at: run.finished_at,
             format: run.outcome.format.clone(),
+            is_of_sales: run.outcome.staged.as_ref().is_some_and(|staged| staged.sales.is_some()),
             notes: run.outcome.notes.clone(),
             files: run.files_read().cloned().collect(),
             fetch: run.fetched.as_ref().map(|fetched| fetched.fetch),
@@ -111,7 +114,8 @@ impl Operations {
             let page: Vec<Stored<Run>> = query(self.backend(), &Run::newest_first(&self.tenant.id, before, RUNS_PAGE))?;
             let Some(oldest) = page.last() else { break };
             before = Some(oldest.id);
-            runs.extend(page.into_iter().map(|run| run.record).filter(&is_wanted));
+            let page = page.into_iter().filter(|run| self.check_may_know_of(run.customer.as_ref()).is_ok());
+            runs.extend(page.map(|run| run.record).filter(&is_wanted));
         }
         runs.truncate(limit);
         Ok(runs)

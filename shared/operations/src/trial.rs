@@ -70,7 +70,16 @@ impl Operations {
             let mut body = BufReader::new(open(page)?);
             let read = match connector.spec().yields {
                 Yield::Sales => wildberries::sample(&page.note, &mut body, limit).map(|sales| rows.sales.extend(sales)),
-                _ => connector.read(&page.note, &mut body, &mut TrialSink { rows: &mut rows, listed: Vec::new() }),
+                _ => connector.read(
+                    &page.note,
+                    &mut body,
+                    &mut TrialSink {
+                        rows: &mut rows,
+                        last_listed: None,
+                        asked_and_listed: Vec::new(),
+                        asked: &page.note.asked,
+                    },
+                ),
             };
             read.map_err(|error| match error {
                 ReadError::Refused(why) => {
@@ -85,7 +94,10 @@ impl Operations {
 
 struct TrialSink<'a> {
     rows: &'a mut Rows,
-    listed: Vec<Text>,
+    /// A page names a SKU as covered right before or after its offers, or else it was asked for.
+    last_listed: Option<Text>,
+    asked_and_listed: Vec<Text>,
+    asked: &'a [Text],
 }
 
 fn keep<T>(first_ones: &mut Vec<T>, limit: usize, one: impl FnOnce() -> T) -> io::Result<()> {
@@ -98,7 +110,8 @@ impl TrialSink<'_> {
         self.rows.read += 1;
         if let Some(key) = key {
             self.rows.not_found.retain(|sku| *sku != key.sku);
-            self.listed.push(key.sku.clone());
+            self.asked_and_listed.extend(self.asked.iter().find(|sku| **sku == key.sku).cloned());
+            self.last_listed = Some(key.sku.clone());
         }
     }
 }
@@ -124,7 +137,7 @@ impl OfferSink for TrialSink<'_> {
     }
 
     fn covers(&mut self, sku: &str) -> io::Result<()> {
-        if self.listed.iter().rev().any(|listed| listed == sku) {
+        if self.last_listed.iter().chain(&self.asked_and_listed).any(|listed| listed == sku) {
             return Ok(());
         }
         keep(&mut self.rows.not_found, self.rows.limit, || sku.into())

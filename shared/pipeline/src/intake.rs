@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use offerline_domain::fetch::FetchKind;
 use offerline_domain::{CredentialId, CustomerId, SourceId, SupplierId, TenantId, Text};
 use offerline_jobs::Next;
-use offerline_ports::{Error, Result};
+use offerline_ports::{Error, Queue, Result};
 use offerline_records::{Actor, Priority, Source, Task, Trigger};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
@@ -68,6 +68,14 @@ impl Pipeline {
         match self.take_command(tenant, body) {
             Err(Error::Invalid(why)) => self.jobs().park_unreadable(tenant, body, &why),
             taken => taken.map(drop),
+        }
+    }
+
+    /// Jobs' messages and the intake's commands share one dead-letter queue. A command is tried once more from there.
+    pub fn take_dead_letter(&self, intake_tenant: &TenantId, body: &str) -> Result<()> {
+        match event_id(body) {
+            Ok(_) => self.take_from_broker(intake_tenant, body),
+            Err(_) => self.handle_message(Queue::DeadLetter, body),
         }
     }
 

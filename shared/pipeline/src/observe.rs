@@ -151,6 +151,7 @@ impl Pipeline {
         }
         if is_full {
             head.applied.full = Some((run.ticket, run.id));
+            head.applied.full_has_no_prices = staged.leaves_prices_out;
             head.held_prices.clear();
             self.cover_all(head, run.ticket, outbox)?;
         }
@@ -164,9 +165,14 @@ impl Pipeline {
             outbox.delete(KnownDigest::of(&undone, staged_of(&undone)?).key());
             head.companions.retain(|_, file| !undone.files.contains(file));
         }
+        // The supplier takes those changes for delivered, so only a full sync brings the stream in step again.
+        if undone.fetched.as_ref().is_some_and(|fetched| fetched.cursor.is_some()) {
+            head.cursor = None;
+        }
         let (applied, before) = (&mut head.applied, &undone.follows);
         if applied.full.is_some_and(|(_, full)| full == id) {
             (applied.full, applied.full_ticket) = (before.full, before.full_ticket);
+            applied.full_has_no_prices = before.full_has_no_prices;
             let earlier =
                 before.full.map(|(_, earlier)| runs::load(&self.backend, &head.tenant, earlier)).transpose()?;
             head.layout = earlier.and_then(|earlier| earlier.record.outcome.staged?.layout);

@@ -12,6 +12,7 @@ use offerline_network::Network;
 use offerline_operations::{FetchStatus, Operations, Refresh};
 use offerline_pipeline::Pipeline;
 use offerline_ports::{Clock, ManualClock, Queue};
+use offerline_records::Task;
 use serde_json::{Value, json};
 
 use crate::support::Offerline;
@@ -89,6 +90,10 @@ impl Rig {
     /// Does all that needs no wait.
     pub fn work(&self) {
         self.pipeline.work_until_idle(&QUEUES).unwrap();
+        let parked = self.pipeline.jobs().parked_jobs(&TenantId::default(), 100).unwrap();
+        let is_for_a_person =
+            |task: &Task| matches!(task, Task::Fetch { .. } | Task::Command { .. } | Task::Unreadable { .. });
+        assert!(parked.iter().all(|job| is_for_a_person(&job.task)), "{parked:?}");
     }
 
     /// With a tick now and at each full minute.

@@ -61,3 +61,13 @@ fn accounts_stay_apart_and_the_report_is_filtered_by_days_account_and_article() 
     assert_eq!(offerline.json(&["sales", "--account", "shpo"])["code"], "not_found");
     assert_eq!(offerline.json(&["sales", "--from", "2026-03-02", "--to", "2026-03-01"])["code"], "refused");
 }
+
+#[test]
+fn a_row_that_two_credentials_of_one_seller_fetch_counts_once() {
+    let shop = Shop::of(&["shop", "other"], PERSONAL);
+    shop.put([order("both", "03-01T10:00:00")]);
+    shop.api.with(|api| api.put("other", order("both", "03-01T10:00:00")));
+    shop.poll();
+    assert_eq!(shop.report(&[], &["day", "orders/count"]), ["2026-03-01 1"]);
+    assert_eq!(shop.report(&["--account", "shop"], &["day", "orders/count"]), ["2026-03-01 1"]);
+}

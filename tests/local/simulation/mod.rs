@@ -1,6 +1,6 @@
 //! The commit protocol under seeded faults, on the real steps and the local backend, against a model.
 
-mod faults;
+pub mod faults;
 mod model;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -27,7 +27,7 @@ const NO_GUARDS: &str =
     "guards = { vanished_percent = 100, zeroed_percent = 100, rejected_percent = 100, off = ['older_file'] }";
 
 /// One step of one worker. What fails here is what a crash of that worker would leave undone.
-fn step(pipeline: &Pipeline, rng: &mut Rng) {
+pub fn step(pipeline: &Pipeline, rng: &mut Rng) {
     let mut queues = Queue::ALL;
     rng.shuffle(&mut queues);
     if !pipeline.work_once(&queues).unwrap_or(true) {
@@ -124,10 +124,13 @@ fn check(seed: u64, operations: &Operations, suppliers: &[Supplier]) {
 }
 
 /// `SEEDS=500` tries more. A failure prints its seed.
+pub fn seeds() -> std::ops::Range<u64> {
+    0..std::env::var("SEEDS").map_or(SEEDS, |seeds| seeds.parse().unwrap())
+}
+
 #[test]
 fn any_step_may_fail_stall_or_run_twice_and_the_outcome_is_that_of_a_clean_pass() {
-    let seeds = std::env::var("SEEDS").map_or(SEEDS, |seeds| seeds.parse().unwrap());
-    let fired: Vec<_> = (0..seeds).map(simulate).collect();
+    let fired: Vec<_> = seeds().map(simulate).collect();
     for kind in KINDS {
         assert!(fired.iter().any(|counts| counts[kind] > 0), "no fault of the kind {kind:?} fired");
     }

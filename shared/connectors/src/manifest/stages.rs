@@ -15,7 +15,7 @@ use super::definition::{IdSource, Stage};
 use super::drift::{Baseline, Census};
 use super::exchange::Caller;
 use super::read::SEARCH;
-use crate::{Delivery, Fault, Host, Request, Step, Then};
+use crate::{Delivery, Fault, Host, Request, SoFar, Step, Then};
 
 /// Ids are taken so many at a time, if no call's batch is larger. All of a stage's calls then ask for them.
 const MIN_GROUP: usize = 20;
@@ -84,9 +84,16 @@ pub fn step(engine: &Engine, request: &Request<'_>, place: &Value, host: &mut dy
         }
     }
     let Walk { place, mut step, .. } = walk;
+    step.so_far = match stages.get(place.stage) {
+        // Web pages count only once their markup has been checked.
+        _ if !place.gathered.censuses.is_empty() => SoFar::Unfinished,
+        Some(stage) if stage.is_listing() && stage.calls.len() == 1 => SoFar::Usable,
+        Some(stage) if !stage.is_listing() && place.group.is_empty() => SoFar::Separable,
+        _ => SoFar::Unfinished,
+    };
     if place.stage >= stages.len() {
         step.then = match &place.shortfall {
-            _ if !place.has_delivered => Then::Skipped("nothing_to_fetch"),
+            _ if !place.has_delivered => Then::NOTHING_TO_ASK,
             Some(shortfall) => Then::Partial(shortfall.clone()),
             None => Then::Done,
         };

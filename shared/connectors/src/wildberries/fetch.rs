@@ -160,6 +160,7 @@ impl Fetch {
             delivery: delivers.then(|| Delivery { coverage: Coverage::Delta, cursor, ..Delivery::default() }),
             bookmark: is_a_poll.then(|| json!(self.quiet_polls)),
             place: json!(self),
+            ..Step::default()
         }
     }
 }

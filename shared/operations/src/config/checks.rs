@@ -69,7 +69,8 @@ fn with_connector(source: &mut Source, credentials: &[Credential]) -> Result<(),
             .then_some(())
             .ok_or_else(|| "it has keys for fetching, and no `connector` or `manifest`".into());
     }
-    let connector = connector_of(source)?;
+    let in_manifest = |why| settings.manifest.iter().fold(why, |why, path| format!("{path}: {why}"));
+    let connector = connector_of(source).map_err(in_manifest)?;
     let spec = connector.spec();
     if let Some(unknown) = settings.credentials.iter().find(|id| credentials.iter().all(|known| known.id != **id)) {
         return Err(format!("there is no table [tenants.{}.credentials.{unknown}]", source.tenant));

@@ -44,8 +44,8 @@ pub struct SalesReport {
 #[derive(Default)]
 struct Sums {
     lines: Vec<SalesLine>,
-    /// Where the lines of the current account, day and `nmId` are, by barcode.
-    open: BTreeMap<Option<Text>, usize>,
+    /// Where the lines of the current day and `nmId` are, by account and barcode.
+    open: BTreeMap<(SourceId, Option<Text>), usize>,
     variants: HashMap<Variant, usize>,
     total: Turnover,
 }
@@ -53,11 +53,11 @@ struct Sums {
 impl Sums {
     fn add(&mut self, RowView { account, values: row, .. }: RowView<'_>, by_barcode: bool) {
         let (day, nm_id) = (row.date.date(), row.nm_id);
-        if self.lines.last().is_some_and(|last| (last.day, last.nm_id, &last.account) != (day, nm_id, account)) {
+        if self.lines.last().is_some_and(|last| (last.day, last.nm_id) != (day, nm_id)) {
             self.open.clear();
         }
         let barcode = row.barcode.clone().filter(|_| by_barcode);
-        let number = *self.open.entry(barcode.clone()).or_insert_with(|| {
+        let number = *self.open.entry((account.clone(), barcode.clone())).or_insert_with(|| {
             self.lines.push(SalesLine {
                 day,
                 nm_id,

@@ -1,14 +1,15 @@
 //! The stored rows that a caller asks for.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use jiff::ToSpan;
 use jiff::civil::Date;
 use offerline_domain::sales::{SalesRow, moscow_time};
 use offerline_domain::{PayloadId, RunId, SourceId, Text};
-use offerline_records::decode;
-use offerline_records::sales::{SalesBook, Shelf, StoredRow};
-use offerline_records::sorted::{Cursor, Entry};
+use offerline_records::sales::{Rank, SalesBook, Shelf, StoredRow};
+use offerline_records::sorted::{Cursor, Merge};
+use offerline_records::{Ticket, decode};
 use serde::Serialize;
 
 use crate::{Error, Operations, Result};
@@ -57,23 +58,33 @@ impl Operations {
         Ok(from..=to)
     }
 
-    /// The current version of each row: by account, day and `nmId`.
+    /// The current version of each row, by day and `nmId`. One that two credentials of a seller have fetched counts once.
     pub fn each_sales_row(&self, filter: &SalesFilter, mut each: impl FnMut(RowView<'_>) -> Result<()>) -> Result<()> {
         let (from, to) = self.sales_days(filter)?.into_inner();
-        for book in self.sales_books(filter.account.as_ref())? {
-            for (month, layers) in book.months.range(from.first_of_month()..=to) {
-                let start = Shelf { day: from.max(*month), nm_id: 0 }.key(b"");
-                let mut entries = layers.newest(self.backend(), &start)?;
-                while let Some(Entry { key, value }) = entries.entry()
-                    && Shelf::of_key(key)?.day <= to
-                {
-                    let stored: Option<StoredRow> = (!value.is_empty()).then(|| decode(value)).transpose()?;
-                    if let Some(StoredRow { values, run, payload, row }) = stored.filter(|it| filter.wants(&it.values))
-                    {
-                        each(RowView { account: &book.stream, values, run, payload, row })?;
+        let books = self.sales_books(filter.account.as_ref())?;
+        let months =
+            books.iter().flat_map(|book| book.months.range(from.first_of_month()..=to).map(|(month, _)| month));
+        for month in months.collect::<BTreeSet<_>>() {
+            let start = Shelf { day: from.max(*month), nm_id: 0 }.key(b"");
+            let books: Vec<_> = books.iter().filter_map(|book| Some((&book.stream, book.months.get(month)?))).collect();
+            let cursors = books.iter().map(|(_, layers)| layers.newest(self.backend(), &start));
+            let (mut entries, mut key) = (Merge::new(cursors.collect::<Result<_, _>>()?), Vec::new());
+            while let Some(first) = entries.entry()
+                && Shelf::of_key(first.key)?.day <= to
+            {
+                first.key.clone_into(&mut key);
+                let mut newest: Option<RowView<'_>> = None;
+                while let Some((entry, book)) = entries.entry().filter(|it| it.key == key).zip(entries.source()) {
+                    if !entry.value.is_empty() {
+                        let StoredRow { values, run, payload, row } = decode(entry.value)?;
+                        let rank = |row: &SalesRow| Rank::of(row, Ticket::default());
+                        if newest.as_ref().is_none_or(|newest| rank(&newest.values) < rank(&values)) {
+                            newest = Some(RowView { account: books[book].0, values, run, payload, row });
+                        }
                     }
                     entries.advance()?;
                 }
+                newest.filter(|row| filter.wants(&row.values)).map_or(Ok(()), &mut each)?;
             }
         }
         Ok(())

@@ -10,14 +10,15 @@ use offerline_records::{Bucket, Priority, Stored, get_or};
 use super::host::Account;
 
 /// How far ahead a worker books a call and sleeps for it. A longer wait goes through the queue and takes no worker.
+/// One that is making calls already may book twice as far, so that newcomers do not keep turning it out.
 const NORMAL_AHEAD: SignedDuration = SignedDuration::from_secs(2);
-const HIGH_AHEAD: SignedDuration = SignedDuration::from_secs(10);
+const HIGH_AHEAD: SignedDuration = SignedDuration::from_secs(5);
 /// Calls take different times to arrive, so they are spaced a twentieth wider than the limit, up to this much.
 const MAX_MARGIN: SignedDuration = SignedDuration::from_millis(500);
 /// A rescheduled job may come this late, since the sweep runs once a minute.
 const MAX_LATENESS: SignedDuration = SignedDuration::from_secs(90);
-/// Jobs that find a queue for a bucket come back spread over this long.
-const SPREAD_MILLIS: u64 = 8_000;
+/// Normal work leaves one in so many of a quota's calls to high-priority work.
+const RESERVED_ONE_IN: u32 = 10;
 /// An answer's count of calls left does not know of those that other workers have under way.
 const CALLS_UNDER_WAY: u32 = 32;
 /// No supplier's header closes a budget for longer than a monthly quota can.
@@ -47,6 +48,9 @@ fn next_call_for(priority: Priority, bucket: &Bucket, budget: &Budget) -> Timest
     let next = next_call(bucket, budget);
     match priority {
         Priority::High => next,
+        Priority::Normal if budget.quota && bucket.left <= budget.calls.get() / RESERVED_ONE_IN => {
+            next.max(bucket.full_at)
+        }
         Priority::Normal => next.max(bucket.kept_until.min(next + spacing(budget))),
     }
 }
@@ -79,9 +83,9 @@ fn correct(bucket: &mut Bucket, budget: &Budget, allowance: Allowance, now: Time
     if let Some(until) = allowance.closed_until.map(|until| until.min(now + MAX_CLOSURE)) {
         bucket.closed_until = bucket.closed_until.max(until);
         // The supplier may also open sooner than the budget would, but not among calls that are booked already.
-        let wait = next_call(bucket, budget).duration_since(bucket.closed_until.max(now + HIGH_AHEAD));
+        let wait = next_call(bucket, budget).duration_since(bucket.closed_until.max(now + HIGH_AHEAD * 2));
         if wait.is_positive() && budget.quota {
-            bucket.left = 1;
+            (bucket.full_at, bucket.left) = (bucket.closed_until, 0);
         } else if wait.is_positive() {
             bucket.full_at -= wait;
         }
@@ -107,7 +111,8 @@ impl Account<'_> {
             Priority::Normal if buckets.iter().any(|(bucket, _)| bucket.kept_until > now) => SignedDuration::ZERO,
             Priority::Normal => NORMAL_AHEAD,
         };
-        let is_booked = at <= now + ahead;
+        let is_booked = at <= now + if self.has_called.get() { ahead * 2 } else { ahead };
+        let mut back_at = at;
         for (bucket, budget) in &mut buckets {
             let is_awaited = is_booked || next_call(bucket, budget) > now;
             if is_booked {
@@ -118,13 +123,18 @@ impl Account<'_> {
                 let lateness = if is_booked { SignedDuration::ZERO } else { spacing(budget).min(MAX_LATENESS) };
                 bucket.record.kept_until = next_call(bucket, budget).max(now) + lateness + NORMAL_AHEAD;
             }
-            if is_booked || is_kept {
+            // Jobs come back one call apart, so that they keep a quick bucket busy and seldom come in vain.
+            let has_a_line = !is_booked && !ahead.is_zero() && !budget.quota && spacing(budget) <= NORMAL_AHEAD;
+            let joins_the_line = has_a_line && self.priority == Priority::Normal && at <= now + MAX_LATENESS;
+            if joins_the_line {
+                bucket.record.line_ends_at = at.max(bucket.line_ends_at + spacing(budget));
+                back_at = back_at.max(bucket.line_ends_at);
+            }
+            if is_booked || is_kept || joins_the_line {
                 outbox.save(bucket);
             }
         }
-        let has_a_queue = buckets.iter().all(|(_, budget)| budget.quota || spacing(budget) <= NORMAL_AHEAD);
-        let spread = if has_a_queue && !ahead.is_zero() { self.backend().entropy.next() % SPREAD_MILLIS } else { 0 };
-        Ok(if is_booked { Ok(at) } else { Err(at + SignedDuration::from_millis(spread as i64)) })
+        Ok(if is_booked { Ok(at) } else { Err(back_at) })
     }
 
     pub fn spend(&self, budgets: &[(&str, Budget)]) -> Result<(), Fault> {
@@ -136,7 +146,9 @@ impl Account<'_> {
             Err(Error::Conflict) => Err(self.backend().clock.now() + NORMAL_AHEAD),
             booked => booked?,
         };
-        if !self.sleep_until(at.map_err(Fault::RateLimited)?) {
+        let at = at.map_err(Fault::RateLimited)?;
+        self.has_called.set(true);
+        if !self.sleep_until(at) {
             return Ok(());
         }
         // Meanwhile the supplier may have told another worker to stop.
@@ -188,6 +200,14 @@ mod tests {
         assert_eq!(calls(&mut bucket, &bursting, 0, 5), [0, 0, 0, 60, 121]);
         assert_eq!(calls(&mut bucket, &bursting, 9_000, 4), [9_000, 9_000, 9_000, 9_060]);
         assert_eq!(calls(&mut Bucket::default(), &budget(2, 100, 1, true), 0, 5), [0, 0, 100, 100, 200]);
+    }
+
+    #[test]
+    fn the_end_of_a_quota_is_kept_for_high_priority_work() {
+        let (daily, mut bucket) = (budget(20, 86_400, 1, true), Bucket::default());
+        calls(&mut bucket, &daily, 0, 18);
+        assert!(next_call_for(Priority::High, &bucket, &daily) <= at(0));
+        assert_eq!(next_call_for(Priority::Normal, &bucket, &daily), at(86_400));
     }
 
     #[test]

@@ -1,9 +1,10 @@
 //! What a connector may reach during a step.
 
-use std::cell::OnceCell;
-use std::io::{self, Read, Seek};
+use std::cell::{Cell, OnceCell};
+use std::io::{self, BufWriter, Read, Seek, Write};
 use std::path::Path;
 
+use aho_corasick::AhoCorasick;
 use jiff::{SignedDuration, Timestamp};
 use offerline_connectors::{Fault, Host, Login, Page, Secret};
 use offerline_domain::fetch::{Allowance, Budget, PageNote};
@@ -16,6 +17,7 @@ use tempfile::NamedTempFile;
 use super::known::KnownSkus;
 use super::seal::Seal;
 use super::session::HeldSession;
+use crate::archive::Copied;
 use crate::{Pipeline, runs};
 
 /// From this size on, asking whether the archive has a page costs less than sending it again.
@@ -33,6 +35,7 @@ pub struct Account<'a> {
     pub secret: Secret,
     pub seal: OnceCell<Seal>,
     pub priority: Priority,
+    pub has_called: Cell<bool>,
 }
 
 impl Account<'_> {
@@ -58,12 +61,16 @@ impl Account<'_> {
 pub struct FetchHost<'a> {
     pub account: Account<'a>,
     pub max_page_bytes: u64,
+    /// Files are archived byte for byte, since one that is packed would not survive a change.
+    pub has_files: bool,
     pub session: Option<HeldSession>,
     /// Of the step under way, each with a copy on this machine's disk.
     pub pages: Vec<(ArchivedPage, NamedTempFile)>,
     /// The fetch's last delivery, until it is known to have ended.
     pub awaited_run: Option<RunId>,
     pub known: KnownSkus,
+    /// Whether the step was told to wait by the host, and not by the supplier.
+    pub has_made_wait: bool,
 }
 
 impl FetchHost<'_> {
@@ -75,6 +82,24 @@ impl FetchHost<'_> {
         let mut text = self.redact(text);
         text.truncate(text.floor_char_boundary(MAX_NOTE_BYTES));
         text
+    }
+
+    /// A copy for the archive, if the answer echoes a secret, as a link to the next page may.
+    fn masked(&self, page: &NamedTempFile) -> io::Result<Option<(NamedTempFile, Copied)>> {
+        let secrets = self.account.secret.unmistakable_spellings(self.session.as_ref().map(|it| it.token.as_str()));
+        if secrets.is_empty() || self.has_files {
+            return Ok(None);
+        }
+        let finder = AhoCorasick::new(&secrets).map_err(io::Error::other)?;
+        if finder.stream_find_iter(page.reopen()?).next().transpose()?.is_none() {
+            return Ok(None);
+        }
+        let masked = NamedTempFile::new_in(self.scratch())?;
+        let mut out = BufWriter::new(masked.as_file());
+        finder.try_stream_replace_all_with(page.reopen()?, &mut out, |_, _, out| out.write_all(b"***"))?;
+        out.into_inner()?;
+        let copied = self.account.pipeline.copy_up_to(u64::MAX, &mut masked.reopen()?, &mut io::sink())?;
+        Ok(Some((masked, copied)))
     }
 
     fn store(&self, id: PayloadId, size: u64, copy: &mut NamedTempFile) -> Result<()> {
@@ -119,7 +144,7 @@ impl Host for FetchHost<'_> {
     }
 
     fn spend(&mut self, budgets: &[(&str, Budget)]) -> Result<(), Fault> {
-        self.account.spend(budgets)
+        self.account.spend(budgets).inspect_err(|_| self.has_made_wait = true)
     }
 
     fn correct(&mut self, budget: (&str, Budget), allowance: Allowance) -> Result<(), Fault> {
@@ -127,7 +152,7 @@ impl Host for FetchHost<'_> {
     }
 
     fn session(&mut self, logins: (&str, Budget), login: &Login<'_>) -> Result<String, Fault> {
-        let session = self.account.session(self.session.take(), logins, login)?;
+        let session = self.account.session(self.session.take(), logins, login, &mut self.has_made_wait)?;
         Ok(self.session.insert(session).token.clone())
     }
 
@@ -139,9 +164,14 @@ impl Host for FetchHost<'_> {
         if copied.is_cut {
             return Err(Fault::Permanent(format!("{name} is above the limit of {} bytes", self.max_page_bytes)));
         }
+        let mut masked = self.masked(&copy).map_err(Error::from)?;
+        let (kept, copied) = match &mut masked {
+            Some((masked, copied)) => (masked, &*copied),
+            None => (&mut copy, &copied),
+        };
         let bits = *copied.sha256.first_chunk().expect("32 bytes hold 16");
         let id = PayloadId(uuid::Builder::from_custom_bytes(bits).into_uuid());
-        self.store(id, copied.size, &mut copy)?;
+        self.store(id, copied.size, kept)?;
         let page = Page { id, size: copied.size, sha256: hex::encode(copied.sha256) };
         let payload = Payload { id, name: name.clone(), size: page.size, sha256: page.sha256.clone() };
         self.pages.push((ArchivedPage { payload, note: PageNote { name, url, ..note } }, copy));
@@ -162,7 +192,7 @@ impl Host for FetchHost<'_> {
     }
 
     fn known_skus(&mut self, after: Option<&str>, limit: usize) -> Result<Vec<Text>, Fault> {
-        self.await_delivery()?;
+        self.await_delivery().inspect_err(|_| self.has_made_wait = true)?;
         if let Some(skus) = self.known.cached(after, limit) {
             return Ok(skus);
         }

@@ -9,6 +9,7 @@ mod router;
 mod schedule;
 mod seal;
 mod session;
+mod start;
 mod steps;
 mod worker;
 

@@ -5,7 +5,7 @@ use offerline_domain::fetch::FetchKind;
 use offerline_domain::{FetchId, OfferKey, Text};
 use offerline_jobs::Outbox;
 use offerline_ports::{Condition, Error, Result};
-use offerline_records::{Fetch, JobStatus, LatestFetch, Priority, Record, Source, Task, Trigger, get, get_or};
+use offerline_records::{Fetch, Head, JobStatus, LatestFetch, Priority, Record, Source, Task, Trigger, get, get_or};
 use serde::Serialize;
 
 use super::router::{Purpose, Route, Router};
@@ -58,8 +58,12 @@ impl Pipeline {
         kind: FetchKind,
         wish: &Wish,
     ) -> Result<Vec<Asked>> {
+        // With no cursor an incremental sync is a full one, and joins that.
+        let has_no_cursor =
+            kind == FetchKind::Incremental && Head::of(&self.backend, &source.tenant, &route.stream)?.cursor.is_none();
         let request = |target: Vec<Text>| {
-            let same = digest(&(&route.stream, &route.credential, kind, &target));
+            let same_as = |kind: FetchKind| digest(&(&route.stream, &route.credential, kind, &target));
+            let (same, also) = (same_as(kind), has_no_cursor.then(|| same_as(FetchKind::Full)));
             // An operator's two wishes in one instant are two wishes, should the first have ended already.
             let unique = matches!(wish.trigger, Trigger::Schedule | Trigger::Event { .. });
             let unique = if unique { 0 } else { self.backend.entropy.next() };
@@ -71,6 +75,7 @@ impl Pipeline {
                 id: FetchId(id.into_uuid()),
                 source: route.stream.clone(),
                 credential: route.credential.clone(),
+                customer: route.customer.clone(),
                 kind,
                 target,
                 priority: wish.priority,
@@ -79,17 +84,19 @@ impl Pipeline {
                 joined: 0,
                 ended: None,
             };
-            self.jobs().transact(|outbox| self.start_or_join(&fetch, same, outbox))
+            self.jobs().transact(|outbox| self.start_or_join(&fetch, [Some(same), also], outbox))
         };
         portions(&wish.target).map_err(Error::Invalid)?.into_iter().map(request).collect()
     }
 
-    fn start_or_join(&self, fetch: &Fetch, same: u128, outbox: &mut Outbox<'_>) -> Result<Asked> {
+    /// `same` holds the digest of each request that this one amounts to.
+    fn start_or_join(&self, fetch: &Fetch, same: [Option<u128>; 2], outbox: &mut Outbox<'_>) -> Result<Asked> {
         let (backend, tenant) = (&self.backend, &fetch.tenant);
         if get::<Fetch>(backend, &fetch.key())?.is_some() {
             return Ok(Asked { fetch: fetch.id, joined: false });
         }
-        if !fetch.trigger.is_trial() {
+        let mut taken_over = Vec::new();
+        for same in same.into_iter().flatten().filter(|_| !fetch.trigger.is_trial()) {
             let own = LatestFetch { tenant: tenant.clone(), digest: format!("{same:032x}"), fetch: fetch.id };
             let latest = get_or(backend, own.clone())?;
             let running = get::<Fetch>(backend, &Fetch::key_of(tenant, latest.fetch))?.filter(|it| it.ended.is_none());
@@ -106,8 +113,9 @@ impl Pipeline {
                 outbox.save(&running);
                 return Ok(Asked { fetch: running.id, joined: true });
             }
-            outbox.put(&own, latest.unchanged);
+            taken_over.push((own, latest.unchanged));
         }
+        taken_over.iter().for_each(|(own, unchanged)| outbox.put(own, *unchanged));
         outbox.put(fetch, Condition::Absent);
         outbox.enqueue(tenant, job_id(fetch.id), Task::Fetch { fetch: fetch.id });
         Ok(Asked { fetch: fetch.id, joined: false })

@@ -25,6 +25,7 @@ pub struct Router<'a> {
 pub struct Route {
     pub stream: SourceId,
     pub credential: Option<CredentialId>,
+    pub customer: Option<CustomerId>,
 }
 
 impl<'a> Router<'a> {
@@ -50,7 +51,7 @@ impl<'a> Router<'a> {
         match purpose {
             Purpose::Customer(_) if fitting.is_empty() => return self.routes(&Purpose::Tenant, is_for_chosen_skus),
             Purpose::Tenant if fitting.is_empty() && !self.spec.needs_credential => {
-                return vec![Route { stream: self.source.id.base(), credential: None }];
+                return vec![Route { stream: self.source.id.base(), credential: None, customer: None }];
             }
             _ if self.spec.per_account => {}
             _ => {
@@ -74,6 +75,6 @@ impl<'a> Router<'a> {
         let settings = &credential.settings;
         let is_apart = self.spec.per_account || settings.customer.is_some() || settings.r#use == CredentialUse::System;
         let stream = self.source.id.through(is_apart.then_some(&credential.id));
-        Route { stream, credential: Some(credential.id.clone()) }
+        Route { stream, credential: Some(credential.id.clone()), customer: settings.customer.clone() }
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use offerline_connectors::{Fault, Login, Session};
-use offerline_domain::fetch::Budget;
+use offerline_domain::fetch::{Allowance, Budget};
 use offerline_ports::{Error, Result};
 use offerline_records::{SharedSession, Stored, get_or};
 
@@ -52,34 +52,36 @@ impl Account<'_> {
         held: Option<HeldSession>,
         logins: (&str, Budget),
         login: &Login<'_>,
+        has_made_wait: &mut bool,
     ) -> Result<HeldSession, Fault> {
         let clock = &self.backend().clock;
         if let Some(held) = held.filter(|held| held.name == logins.0 && clock.now() < held.refresh_at) {
             return Ok(held);
         }
         let give_up_at = clock.now() + PATIENCE;
-        loop {
+        let until = loop {
             match self.take_turn(logins)? {
                 Turn::Use(session) => return Ok(session),
                 Turn::LogIn(at, ageing) => {
                     self.sleep_until(at);
-                    return match (self.log_in(logins.0, login), ageing) {
+                    return match (self.log_in(logins, login), ageing) {
                         (Err(Fault::Transient(_) | Fault::RateLimited(_)), Some(ageing)) => Ok(ageing),
                         (opened, _) => opened,
                     };
                 }
                 Turn::AnotherLogsIn if clock.now() < give_up_at => clock.sleep(LOOK_AGAIN),
-                Turn::AnotherLogsIn => return Err(Fault::RateLimited(clock.now() + PATIENCE)),
-                Turn::NoLoginUntil(until) => return Err(Fault::RateLimited(until)),
+                Turn::AnotherLogsIn => break clock.now() + PATIENCE,
+                Turn::NoLoginUntil(until) => break until,
             }
-        }
+        };
+        *has_made_wait = true;
+        Err(Fault::RateLimited(until))
     }
 
     /// A session that is due for its refresh still serves whoever cannot log in now.
     fn take_turn(&self, logins: (&str, Budget)) -> Result<Turn> {
-        let Self { pipeline, .. } = self;
         let (clock, workers) = (&self.backend().clock, &self.backend().workers);
-        pipeline.jobs().transact(|outbox| {
+        self.pipeline.jobs().transact(|outbox| {
             let (mut shared, now) = (self.shared_session(logins.0)?, clock.now());
             let valid = shared.sealed.clone().filter(|_| now < shared.expires_at).and_then(|sealed| {
                 let token = self.seal().open(&sealed)?;
@@ -106,7 +108,7 @@ impl Account<'_> {
         })
     }
 
-    fn log_in(&self, name: &str, login: &Login<'_>) -> Result<HeldSession, Fault> {
+    fn log_in(&self, logins @ (name, _): (&str, Budget), login: &Login<'_>) -> Result<HeldSession, Fault> {
         // Its life is counted from before the call, since the supplier's clock started somewhere within it.
         let asked_at = self.backend().clock.now();
         let opened = login(&self.pipeline.network, &self.secret).map(|Session { token, life }| {
@@ -114,6 +116,9 @@ impl Account<'_> {
             let refresh_at = asked_at + (life - MAX_REFRESH_MARGIN.min(life / 10));
             (HeldSession { name: name.into(), token, sealed, refresh_at, is_fresh: true }, asked_at + life)
         });
+        if let Err(Fault::RateLimited(until)) = opened {
+            self.correct(logins, Allowance { remaining: None, closed_until: Some(until) })?;
+        }
         self.change_session(name, |shared| {
             shared.logging_in = None;
             if let Ok((held, expires_at)) = &opened {

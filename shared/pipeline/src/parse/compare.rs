@@ -10,7 +10,7 @@ use offerline_records::lines::{LinesWriter, RejectedRow};
 use offerline_records::slot::{Fingerprint, Origin, Slot, SlotHeader, decode_key};
 use offerline_records::sorted::{Cursor, Lookup, SegmentCursor};
 use offerline_records::stored_offer::{decode_offer, decode_terms, encode_offer};
-use offerline_records::{Outcome, Payload, Rows, decode, decode_prefix};
+use offerline_records::{Outcome, Payload, Rows, Staged, decode, decode_prefix};
 
 use super::Context;
 use super::changes::{ChangeWriter, Revision, Standing};
@@ -30,6 +30,7 @@ pub struct Comparison<'a> {
     /// How many active offers a delta asked for by SKU.
     pub covered: u64,
     absent_sellers: BTreeSet<Text>,
+    leaves_prices_out: bool,
     files: &'a [&'a Payload],
     changes: ChangeWriter<'a>,
     prices: PriceGuard<'a>,
@@ -67,6 +68,7 @@ impl<'a> Comparison<'a> {
             scope: None,
             covered: 0,
             absent_sellers: BTreeSet::new(),
+            leaves_prices_out: false,
             files,
             changes,
             prices,
@@ -182,8 +184,18 @@ impl<'a> Comparison<'a> {
                 values.stated &= self.scope.unwrap_or(Fields::all());
                 let ran_out = Standing::of(&old.offer).in_stock && !Standing::of(&values).in_stock;
                 self.evidence.zeroed.count += u64::from(was_active && ran_out && values.stated.contains(Fields::STOCK));
-                // A file of only stock or descriptions vouches for no price.
-                if self.scope.is_none_or(|scope| scope.contains(Fields::PRICES) && was_active) {
+                // A file or a call of only stock or descriptions vouches for no price.
+                if self.context.run.is_of_pages()
+                    && Standing::of(&old.offer).priced
+                    && !values.stated.contains(Fields::PRICES)
+                {
+                    self.leaves_prices_out = true;
+                    // Listed again, it is asked for its price once more, and that answer decides.
+                    if old.header.lifecycle.status == OfferStatus::Discontinued && values.stated.contains(Fields::NAME)
+                    {
+                        revision.lifecycle.status = OfferStatus::Missing;
+                    }
+                } else if self.scope.is_none_or(|scope| scope.contains(Fields::PRICES) && was_active) {
                     revision = Revision {
                         lifecycle: Lifecycle::ACTIVE,
                         fingerprint,
@@ -240,6 +252,7 @@ impl<'a> Comparison<'a> {
         evidence.zeroed.of = before.in_stock.min(judged);
         evidence.rejected = Share { count: rows.rejected, of: rows.accepted + rows.rejected };
         let (counts, staged) = self.context.staged(self.coverage, written, evidence);
+        let staged = Staged { leaves_prices_out: self.leaves_prices_out, ..staged };
         Ok(Outcome { rows, counts, staged: Some(staged), ..Outcome::default() })
     }
 }

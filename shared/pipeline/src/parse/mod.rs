@@ -147,6 +147,7 @@ impl Context<'_> {
             roles: Vec::new(),
             digest: String::new(),
             settings: String::new(),
+            leaves_prices_out: false,
             sellers: 0,
             sales: None,
         };

@@ -124,6 +124,8 @@ pub struct Bucket {
     pub closed_until: Timestamp,
     /// Until then, high-priority work has the first claim.
     pub kept_until: Timestamp,
+    /// When the last of the jobs that it has turned away comes back.
+    pub line_ends_at: Timestamp,
 }
 
 impl Record for Bucket {

@@ -2,7 +2,7 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 use offerline_domain::fetch::{FetchKind, PageNote, Yield};
-use offerline_domain::{Coverage, CredentialId, FetchId, RunId, SourceId, TenantId, Text};
+use offerline_domain::{Coverage, CredentialId, CustomerId, FetchId, RunId, SourceId, TenantId, Text};
 use offerline_ports::{Backend, Key, Query, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -57,6 +57,8 @@ pub struct Fetch {
     /// The stream that it feeds.
     pub source: SourceId,
     pub credential: Option<CredentialId>,
+    /// The credential's, when it was asked for. Nobody else may see its pages.
+    pub customer: Option<CustomerId>,
     pub kind: FetchKind,
     pub target: Vec<Text>,
     pub priority: Priority,
@@ -111,6 +113,23 @@ pub struct Batch {
     pub pages: u64,
     /// Before its first call.
     pub since: Timestamp,
+    pub usable: Option<UsablePart>,
+}
+
+impl Batch {
+    pub fn after(step: u64, since: Timestamp) -> Self {
+        Self { first_step: step + 1, pages: 0, since, usable: None }
+    }
+}
+
+/// The start of a batch, as far as it can stand as a delta.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct UsablePart {
+    pub last_step: u64,
+    pub pages: u64,
+    pub until: Timestamp,
+    /// Whether the rest can do without it.
+    pub is_separable: bool,
 }
 
 /// Where a fetch stands.
@@ -126,6 +145,9 @@ pub struct FetchProgress {
     /// What the stream's cursor is once the deliveries so far have committed.
     pub delivered_cursor: Option<Value>,
     pub place: Value,
+    /// A trial starts with none, and leaves its stream's alone.
+    pub trial_bookmark: Option<Value>,
+    pub saved_at: Option<Timestamp>,
     pub not_before: Option<Timestamp>,
     pub batch: Batch,
     pub pages: u64,

@@ -27,7 +27,7 @@ pub use credential::{
 };
 pub use fetch::{
     ArchivedPage, Batch, Bookmark, Ending, Fetch, FetchProgress, FetchStep, Fetched, LatestFetch, Priority, SyncCursor,
-    Trigger,
+    Trigger, UsablePart,
 };
 pub use inbox::{Claim, Reservation};
 pub use job::{DUE_SHARDS, Job, JobStatus, Task};

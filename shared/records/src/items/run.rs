@@ -140,6 +140,8 @@ pub struct Staged {
     pub roles: Vec<Option<String>>,
     pub digest: String,
     pub settings: String,
+    /// Its pages left the price of an offer unsaid.
+    pub leaves_prices_out: bool,
     /// How many lines its list of sellers has.
     pub sellers: u64,
     pub sales: Option<StagedSales>,
@@ -207,9 +209,13 @@ impl Run {
         Turn { tenant: self.tenant.clone(), source: self.source.clone(), ticket: self.turn, run: self.id }
     }
 
+    pub fn is_of_pages(&self) -> bool {
+        self.fetched.as_ref().is_some_and(|fetched| fetched.yields != Yield::Files)
+    }
+
     /// `None` for a run of files.
     pub fn pages(&self, backend: &Backend) -> Result<Option<Vec<ArchivedPage>>> {
-        let fetched = self.fetched.as_ref().filter(|fetched| fetched.yields != Yield::Files);
+        let fetched = self.fetched.as_ref().filter(|_| self.is_of_pages());
         fetched.map(|it| FetchStep::pages(backend, &self.tenant, it.fetch, it.steps.clone())).transpose()
     }
 

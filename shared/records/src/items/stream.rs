@@ -45,6 +45,8 @@ pub struct Applied {
     pub full: Option<(Ticket, RunId)>,
     /// Of that one, or of a later duplicate. It confirmed every active offer.
     pub full_ticket: Option<Ticket>,
+    /// That one is a catalogue whose prices are fetched apart, so it vouches for none.
+    pub full_has_no_prices: bool,
 }
 
 /// A stream's state. A run commits by replacing this one item.
@@ -131,8 +133,9 @@ impl Head {
         let is_of_the_latest =
             self.applied.latest.as_ref().is_some_and(|it| it.ticket == slot.ticket && it.settings.is_some());
         let repeated_at = self.confirmed_at.filter(|_| is_of_the_latest).map_or(0, Timestamp::as_second);
-        let listed_at = slot.ticket.max(self.applied.full_ticket.unwrap_or_default()).second;
-        slot.unconfirmed_since.unwrap_or(listed_at.max(repeated_at).max(self.vouched_second))
+        let listed_at = self.applied.full_ticket.unwrap_or_default().second.max(self.vouched_second);
+        let listed_at = if self.applied.full_has_no_prices { 0 } else { listed_at };
+        slot.unconfirmed_since.unwrap_or(slot.ticket.second.max(listed_at).max(repeated_at))
     }
 
     /// The cursor, if it was made under that set-up.

@@ -140,7 +140,7 @@ impl Connector for Mail {
             (true, false) => Then::Skipped("no_new_mail"),
         };
         let bookmark = Some(stored(&bookmark)).filter(|bookmark| Some(bookmark) != request.bookmark);
-        Ok(Step { place: stored(&place), then, delivery, bookmark })
+        Ok(Step { place: stored(&place), then, delivery, bookmark, ..Step::default() })
     }
 }
 
