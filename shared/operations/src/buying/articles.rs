@@ -104,8 +104,7 @@ impl Pricer<'_> {
                 }
             }
         }
-        for ((hits, how), (text, brand)) in answers_go_to.into_iter().zip(asked) {
-            let products = self.index.find(&[], text, None, brand)?;
+        for ((hits, how), products) in answers_go_to.into_iter().zip(self.index.find_all(&asked)?) {
             hits.extend(products.into_iter().map(|product| (product, how.into())));
         }
         Ok(())

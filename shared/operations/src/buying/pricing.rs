@@ -133,13 +133,9 @@ impl Pricer<'_> {
 
     /// Each want's offers, with its position, in the order of the offers.
     fn members(&mut self, wants: &[Want]) -> Result<Vec<(OfferRef, usize)>> {
-        let mut by_product: Vec<(ProductId, usize)> = wants.iter().map(|want| want.product).zip(0..).collect();
-        by_product.sort_unstable();
-        let mut members = Vec::new();
-        for wanted_by in by_product.chunk_by(|(a, _), (b, _)| a == b) {
-            for offer in self.index.members(wanted_by[0].0)?.iter().filter(|it| it.supplier.as_str() != CATALOGUE) {
-                members.extend(wanted_by.iter().map(|&(_, want)| (offer.clone(), want)));
-            }
+        let (products, mut members) = (wants.iter().map(|want| want.product).collect::<Vec<_>>(), Vec::new());
+        for (want, offers) in self.index.members_of_all(&products)?.into_iter().enumerate() {
+            members.extend(offers.into_iter().filter(|it| it.supplier.as_str() != CATALOGUE).map(|it| (it, want)));
         }
         members.sort_unstable();
         Ok(members)
