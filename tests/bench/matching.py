@@ -89,7 +89,15 @@ def main() -> None:
     binary = Path(os.environ.get("OFFERLINE", ""))
     if not binary.is_file():
         parser.error("set OFFERLINE to the path of a release binary")
-    header = ["Offers", "First load", "Next day", "Second supplier", "Peak MB", "Wrong links", "Missed links"]
+    header = [
+        "Offers",
+        "First load",
+        "Next day",
+        "Second supplier",
+        "Peak MB",
+        "Wrong links",
+        "True links not automatic",
+    ]
     sizes = (arguments.rows // GROWTH, arguments.rows)
     lines = (measure(binary.resolve(), rows, arguments.seed) for rows in sizes)
     print_table("Ingest with matching, CPU seconds", header, lines)

@@ -1,6 +1,7 @@
 //! What one run says of its offers' identity.
 
 use jiff::civil::Date;
+use offerline_domain::buying::Value;
 use offerline_domain::{Description, Fields, Gtin, Number, Offer, SupplierId, Text, headline};
 use offerline_matching::{Listing, Restated, Serial};
 use offerline_ports::Result;
@@ -15,6 +16,8 @@ use crate::siblings::Siblings;
 
 /// A change in one of these has an offer matched again.
 const MATCHED_ON: Fields = Fields::IDENTITY.union(Fields::PACK_SIZE);
+const USUAL_NAME_BYTES: usize = 200;
+const USUAL_TRAITS: usize = 8;
 
 struct Statement {
     sku: Text,
@@ -38,7 +41,7 @@ struct Reader<'a> {
 }
 
 impl Statements {
-    /// Up to `limit` of them from that row on. Also returns the row to go on from, if there is more.
+    /// Up to `limit` usual ones from that row on. Also returns the row to go on from, if there is more.
     pub fn read(pipeline: &Pipeline, entry: &LogEntry, from_row: u64, limit: usize) -> Result<(Self, Option<u64>)> {
         let (backend, mut statements) =
             (&pipeline.backend, Self { supplier: entry.supplier.clone(), list: Vec::new() });
@@ -53,13 +56,17 @@ impl Statements {
         pipeline.progress.advance(from_row);
         let mut slots = SegmentCursor::open(&backend.data, changes)?;
         slots.seek_ordinal(from_row)?;
+        let mut size = 0;
         while let Some(slot) = slots.entry() {
-            let is_full = statements.list.len() >= limit;
+            let is_full = size >= limit;
             match (reader.read(slot)?, statements.list.last_mut()) {
                 (None, _) => {}
                 (Some(next), Some(last)) if next.sku == last.sku => last.add_seller(next),
                 (Some(_), _) if is_full => return Ok((statements, Some(slots.ordinal()))),
-                (Some(next), _) => statements.list.push(next),
+                (Some(next), _) => {
+                    size += next.size();
+                    statements.list.push(next);
+                }
             }
             slots.advance()?;
         }
@@ -89,6 +96,11 @@ impl Statements {
 }
 
 impl Statement {
+    /// How many usual offers' memory it takes to match.
+    fn size(&self) -> usize {
+        1 + self.listing.name.len() / USUAL_NAME_BYTES + self.listing.traits.len() / USUAL_TRAITS
+    }
+
     /// The first seller that states a field speaks for the SKU.
     fn add_seller(&mut self, other: Self) {
         let own = std::mem::take(&mut self.listing);
@@ -159,6 +171,7 @@ impl Reader<'_> {
             Some((approximately(price.net_unit_amount()?)?, currency.unwrap_or_default()))
         });
         let mut traits = self.characteristics.canonical(self.supplier, characteristics);
+        traits.retain(|it| !matches!(&it.value, Value::Text(text) if text.len() > USUAL_NAME_BYTES));
         traits.truncate(Listing::MAX_TRAITS);
         Listing {
             gtin: Gtin::parse(gtin),
