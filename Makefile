@@ -6,6 +6,9 @@ CARGO_TARGET_DIR ?= target
 # More than there are cores, since the emulator's tests mostly wait.
 TEST_THREADS ?= 8
 
+# Scripts in tests/bench. Options in ARGS are for one of them.
+BENCH ?= $(if $(ARGS),bench,bench matching sales)
+
 FUNCTIONS := scheduler intake fetch inbox parse observe match dead-letter
 tools := $(abspath $(TOOLS))
 target := $(abspath $(CARGO_TARGET_DIR))
@@ -45,9 +48,11 @@ lint: $(foreach set,lint emulator servers bench,$(tools)/$(set)/installed) ## Ch
 	$(mypy) --python-executable "$(tools)/servers/bin/python" tools/servers
 	$(mypy) --python-executable "$(tools)/bench/bin/python" tests/bench
 
-bench: $(tools)/bench/installed ## Compare speed and memory with other tools; options go in ARGS
+bench: $(tools)/bench/installed ## Compare speed and memory with other tools; BENCH picks a script, and ARGS holds its options
 	cargo build --locked --release -p offerline
-	OFFERLINE="$(target)/release/offerline" "$(tools)/bench/bin/python" tests/bench/bench.py $(ARGS)
+	for script in $(BENCH); do \
+		OFFERLINE="$(target)/release/offerline" "$(tools)/bench/bin/python" tests/bench/$$script.py $(ARGS) || exit; \
+	done
 
 # cargo-lambda's own optimisations would add a link-time pass over the SDK to each function.
 functions: $(tools)/deploy/installed ## Build the Lambda functions for ARCH (x86_64 or arm64)

@@ -760,7 +760,11 @@ Resources:
           - { Effect: Allow, Action: s3:GetObject, Resource: [!Sub "${DataBucket.Arn}/*", !Sub "${DropBucket.Arn}/*"] }
           - Effect: Allow
             Action: [s3:PutObject, s3:AbortMultipartUpload]
-            Resource: [!Sub "${DataBucket.Arn}/*/raw/*", !Sub "${DropBucket.Arn}/*/inbox/*"]
+            Resource:
+              - !Sub "${DataBucket.Arn}/*/raw/*"
+              - !Sub "${DataBucket.Arn}/*/products/*"
+              - !Sub "${DataBucket.Arn}/*/buying/*"
+              - !Sub "${DropBucket.Arn}/*/inbox/*"
 
   SenderPolicy:
     Type: AWS::IAM::ManagedPolicy

@@ -119,12 +119,11 @@ def run(binary: Path, folder: Path, *arguments: str) -> tuple[Any, Cost]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--binary", type=Path, default=Path("target/release/offerline"))
     parser.add_argument("--rows", type=int, default=80_000)
     parser.add_argument("--articles", type=int, default=5_000)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    binary = options.binary.resolve()
+    binary = Path(os.environ["OFFERLINE"]).resolve()
     with tempfile.TemporaryDirectory(prefix="offerline-bench-") as name:
         folder = Path(name)
         page = folder / "orders.json"

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use offerline_ports::{Queue, SystemClock};
 use serde_json::{Value, json};
 
@@ -9,6 +9,7 @@ use crate::emulator::{aws, list, wait_for};
 use crate::stack::{FUNCTIONS, SHARED};
 use crate::support::acme::{self, Acme};
 use crate::support::line;
+use crate::support::supplier::{Answer, Supplier};
 use crate::tenant::Tenant;
 
 fn wait_for_fetch(tenant: &Tenant, trigger: &str) -> Value {
@@ -59,4 +60,34 @@ fn a_scheduled_source_is_fetched_page_by_page_and_an_event_refreshes_it() {
     assert_eq!(acme.with(|it| (it.logins.len(), it.served.len())), (1, 28));
     let logs = json!(FUNCTIONS.map(|function| SHARED.logs(function))).to_string();
     assert!(logs.contains("fetch ended") && !logs.contains("w0rd") && !logs.contains("-of-acme"));
+}
+
+#[test]
+fn orders_are_polled_stored_and_merged_within_the_roles() {
+    const POLLS: u32 = 6;
+    let hour_ago = offerline_domain::sales::moscow_time(Timestamp::now() - SignedDuration::from_hours(1));
+    let marketplace = Supplier::start(0, move |orders, call| {
+        *orders += u32::from(call.path.ends_with("orders"));
+        let order = json!({"srid": orders.to_string(), "nmId": 7, "date": hour_ago, "lastChangeDate": hour_ago});
+        Answer::json(200, if call.path.ends_with("orders") { json!([order]) } else { json!([]) })
+    });
+    aws("secretsmanager create-secret --secret-string a-token --name", &[&format!("{}/selling/shop", SHARED.name)]);
+    let source = format!(
+        "credentials.shop = {{}}
+        [tenants.selling.sources.wb]
+        connector = 'wildberries'
+        credentials = ['shop']
+        settings.base_url = '{}'
+        budgets = {{ orders = {{ calls = 20, per = '1s' }}, sales = {{ calls = 20, per = '1s' }} }}
+        schedule = []",
+        marketplace.url
+    );
+    let tenant = Tenant::new(&SHARED, "selling", &source);
+    for _ in 0..POLLS {
+        assert_eq!(line(&tenant.json("refresh wb")[0], &["status", "runs/0/status"]), "completed committed");
+    }
+    tenant.settle();
+    let orders = marketplace.with(|orders| *orders);
+    assert!(orders >= POLLS && !tenant.stored("offers/").is_empty());
+    assert_eq!(tenant.json("sales")["total"]["orders"]["count"], orders);
 }

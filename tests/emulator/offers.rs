@@ -95,6 +95,24 @@ fn every_step_and_command_works_within_its_role() {
         tenant.json(command);
     }
 
+    tenant.cli.write("ours.csv", "SKU,Name,Brand,MPN\nOUR-1,Gland,Norda,CG-00001\n");
+    tenant.cli.write("discounts.csv", "supplier,discount\nacme,10%\n");
+    tenant.cli.write("order.csv", "article,quantity\nOUR-1,2\n");
+    for command in [
+        "catalogue import ours.csv",
+        "discounts import discounts.csv",
+        "review split catalogue/OUR-1",
+        "review merge acme/000001 catalogue/OUR-1",
+        "review rematch",
+        "review",
+        "network --rebuild",
+        "trace 000001",
+    ] {
+        tenant.json(command);
+    }
+    assert_eq!(tenant.json("quote order.csv")["lines"][0]["status"], "priced");
+    assert_eq!(list(&tenant.json("products search CG-00001")).len(), 1);
+
     let discards = tenant.settle();
     let unused: Vec<&str> = discards.iter().flat_map(|job| list(&job["task"]["blobs"])).map(text).collect();
     assert!(unused.iter().any(|blob| blob.starts_with("roles/offers/")), "{unused:?}");
@@ -105,7 +123,7 @@ fn every_step_and_command_works_within_its_role() {
     }
     wait_for("merged segments to be deleted", || tenant.settle().is_empty().then_some(()));
     assert!(!tenant.stored("").iter().any(|blob| unused.contains(&blob.as_str())));
-    assert_eq!(tenant.offers().len(), 34);
+    assert_eq!(tenant.offers().len(), 34 + 1);
 
     // A message that may not be sent fails no job, since the sweep makes up for it. Only the log shows it.
     let lines = FUNCTIONS.into_iter().flat_map(|function| SHARED.logs(function));

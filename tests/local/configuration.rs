@@ -31,3 +31,12 @@ fn applying_again_changes_only_what_differs() {
     let second = "[tenants.north.sources]\nacme.expected_every = '2 days'\nbolt.currency = 'USD'";
     assert_eq!(changes(second), ["cord removed", "acme unchanged", "bolt updated", "- unchanged"]);
 }
+
+#[test]
+fn a_file_named_catalogue_is_not_taken_for_the_tenants_own() {
+    let offerline = Offerline::local();
+    offerline.write("catalogue_2027-01-02.csv", feed(""));
+    let refusal = offerline.json(&["ingest", "catalogue_2027-01-02.csv"]);
+    assert!(refusal["message"].as_str().unwrap().contains("name its source"), "{refusal}");
+    assert_eq!(offerline.json(&["ingest", "catalogue_2027-01-02.csv", "--source", "acme"])["status"], "committed");
+}

@@ -21,6 +21,9 @@ pub fn sku(number: usize) -> String {
     format!("A{number:03}")
 }
 
+/// Stands in for the answer to a call, if it returns one.
+type Mishap = Box<dyn FnMut(&Call) -> Option<Answer> + Send>;
+
 pub struct Acme {
     clock: Arc<dyn Clock>,
     /// Each SKU's price, and the revision that set it.
@@ -37,8 +40,7 @@ pub struct Acme {
     pub over_budget: u32,
     /// These log in, and are then refused.
     pub blocked: BTreeSet<String>,
-    /// Stands in for the answer to a call, if it returns one.
-    pub mishap: Box<dyn FnMut(&Call) -> Option<Answer> + Send>,
+    pub mishap: Mishap,
 }
 
 impl Acme {

@@ -5,6 +5,7 @@ mod naming;
 
 use std::time::{Duration, Instant};
 
+use offerline_domain::buying::CATALOGUE;
 use offerline_domain::{PayloadId, RunId, SourceId, TenantId};
 use offerline_formats::is_part_of_a_set;
 use offerline_jobs::{Next, Outbox};
@@ -136,7 +137,10 @@ impl Pipeline {
         let heads = Head::all(&self.backend, tenant)?.into_iter().map(|head| head.source.base());
         let mut known: Vec<SourceId> = sources.into_iter().map(|source| source.id).chain(heads).collect();
         known.retain(|known| naming::is_same(known, &name));
-        Ok((known.first().filter(|_| !known.contains(&name)).cloned().unwrap_or(name), None))
+        let name = known.first().filter(|_| !known.contains(&name)).cloned().unwrap_or(name);
+        let is_unclear = name.as_str() == CATALOGUE && !path.contains('/');
+        let message = format!("{path} could be a supplier's list or your own `{CATALOGUE}`: name its source or folder");
+        Ok((name, is_unclear.then(|| Reason::new("ambiguous_source", message))))
     }
 
     pub(crate) fn pick_up(&self, mut run: Stored<Run>, outbox: &mut Outbox<'_>) -> Result<Next> {
