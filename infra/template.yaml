@@ -28,7 +28,7 @@ Parameters:
   IntakeTenant:
     Description: The tenant of every command on the intake queue.
     Type: String
-    AllowedPattern: ^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,79}$
+    AllowedPattern: ^[^\s/#@]{1,80}$
     Default: default
   AllowedHosts:
     Description: Hosts that fetches may reach although their address is private, separated by commas.
