@@ -78,3 +78,38 @@ fn the_tenants_own_number_and_unit_come_before_a_suppliers() {
     let own_only = quote(&offerline, "article,qty\n77,2\nA1,1\n", &["--skus-of", "catalogue"]);
     assert_eq!(each(&own_only["lines"], &["status"]), ["priced", "unknown"]);
 }
+
+#[test]
+fn a_quoted_pack_is_the_named_articles_and_a_price_with_no_unit_is_not_for_a_pack() {
+    let offerline = Offerline::local();
+    let listed = |supplier: &str, columns: &str, row: &str| {
+        offerline
+            .ingest(supplier, format!("sku,name,gtin,currency,{columns}\n{supplier}1,Clamp,4006381333931,EUR,{row}\n"))
+    };
+    let best = |order: &str| {
+        offerline.write("order.csv", format!("article,quantity,unit\n{order}\n"));
+        line(
+            &offerline.json(&["quote", "order.csv"])["lines"][0],
+            &["best/supplier", "best/total", "best/order_quantity"],
+        )
+    };
+    listed("a", "price,unit,pack size", "30,pack,50");
+    listed("c", "price", "0.65");
+    listed("d", "price,unit,pack size", "14,pack,20");
+    assert_eq!([best("a1,2,"), best("a1,2,pack")], ["a 60.00 2"; 2]);
+    listed("b", "price,unit", "0.40,pcs");
+    assert_eq!(best("a1,2,"), "b 40.00 100");
+    assert!(!best("4006381333931,2,pack").starts_with('c'));
+}
+
+#[test]
+fn a_brands_discount_holds_for_all_of_its_spellings() {
+    let offerline = Offerline::local();
+    for (supplier, brand, price) in [("a", "ИЭК", 100), ("b", "ООО IEK", 105), ("c", "IEK", 110)] {
+        offerline
+            .ingest(supplier, format!("sku,name,brand,gtin,price,currency\n1,Box,{brand},4006381333931,{price},EUR\n"));
+    }
+    offerline.import("discounts", "supplier,brand,discount\n*,IEK,20%\n");
+    let offers = &offerline.json(&["compare", "4006381333931"])[0]["offers"];
+    assert_eq!(each(offers, &["supplier", "unit_price"]), ["a 80.00", "b 84.00", "c 88.00"]);
+}

@@ -28,6 +28,12 @@ fn the_router_picks_the_credential_and_a_customers_prices_stay_its_own() {
 
     assert_eq!(rig.offer("A001", &["--customer", "north"]), "80 5 active");
     assert_eq!(rig.offer("A002", &["--customer", "north"]), "100 5 active");
+    rig.offerline.write("discounts.csv", "supplier,discount\nacme,10%\n");
+    rig.offerline.json(&["discounts", "import", "discounts.csv"]);
+    let cost = |viewer: &[&str]| {
+        line(&rig.offerline.json(&[&["compare", "A001"], viewer].concat()), &["0/offers/0/unit_price"])
+    };
+    assert_eq!([cost(&[]), cost(&["--customer", "north"])], ["90.00", "80.00"]);
     let (run, fetch) = (own["runs"][0]["run"].as_str().unwrap(), own["fetch"].as_str().unwrap());
     for viewer in [&[][..], &["--customer", "south"]] {
         assert_eq!(rig.offer("A001", viewer), "100 5 active");

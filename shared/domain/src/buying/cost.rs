@@ -24,6 +24,8 @@ pub struct Demand<'a> {
     /// Above zero. Without it, each offer is costed at its smallest order.
     pub quantity: Option<Number>,
     pub unit: Option<&'a str>,
+    /// What one of `unit` holds, if that is a pack whose size the buyer knows.
+    pub content: Option<&'a Measure>,
     pub currency: Option<&'a Currency>,
     pub day: Date,
 }
@@ -133,10 +135,11 @@ impl Cost {
     pub fn of(terms: &Terms, demand: &Demand<'_>, agreed: &Agreed) -> Result<Self, Uncosted> {
         let prices = purchasable(&terms.prices, demand.day)?;
         let wanted = demand.unit.map(Measure::of);
-        let sold = SellingUnit::of(terms, prices[0], wanted.as_ref());
+        let sold = SellingUnit::of(terms, prices[0], demand.content.or(wanted.as_ref()));
+        let by_content = demand.content.and_then(|content| sold.size_in(content));
         let unit = demand.unit.map(|unit| canonical_unit(unit).into()).or_else(|| sold.natural());
         let size = unit.as_deref().map_or(Some(Decimal::ONE), |unit| sold.size_in(&Measure::of(unit)));
-        let size = size.ok_or(Uncosted::OtherUnit)?;
+        let size = by_content.or(size).ok_or(Uncosted::OtherUnit)?;
 
         let quantity = demand.quantity.unwrap_or(Number::ONE).0;
         let needed = quantity.checked_div(size).ok_or(Uncosted::OutOfRange)?.round_dp(QUANTITY_PLACES);
@@ -159,7 +162,10 @@ impl Cost {
         Ok(Self {
             unit_cost: if has_surplus { in_range(total.0.checked_div(quantity))? } else { unit_price },
             unit_price,
-            pack_size: wanted.and_then(|unit| sold.content_of(&unit)),
+            pack_size: match demand.content.filter(|_| by_content.is_some()) {
+                Some(content) => Some(Number(content.factor)),
+                None => wanted.and_then(|unit| sold.content_of(&unit)),
+            },
             unit,
             total,
             currency: net.price.currency.clone(),

@@ -1,6 +1,7 @@
 //! The discounts that the tenant has agreed with its suppliers.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
@@ -38,20 +39,29 @@ impl Discount {
 }
 
 /// Those that hold on one day. Of several with one scope, the one that started last.
-#[derive(Debug, Default)]
-pub struct Discounts(HashMap<Scope, Number>);
+pub struct Discounts {
+    percents: HashMap<Scope, Number>,
+    brand_key: BrandKey,
+}
+
+/// Gives all of a brand's spellings one name. `None` leaves the spelling as it is.
+pub type BrandKey = Rc<dyn Fn(&str) -> Option<Text>>;
 
 impl Discounts {
-    pub fn on(day: Date, all: &[Discount]) -> Self {
+    pub fn on(day: Date, all: &[Discount], brand_key: BrandKey) -> Self {
         let holds =
             |it: &&Discount| it.valid_from.is_none_or(|from| from <= day) && it.valid_to.is_none_or(|to| day <= to);
         let mut holding: Vec<&Discount> = all.iter().filter(holds).collect();
         holding.sort_by_key(|it| it.valid_from);
-        Self(holding.into_iter().map(|it| (it.identity().0, it.percent)).collect())
+        let keyed = |it: &Discount| {
+            let brand = it.brand.as_deref().and_then(&*brand_key).or_else(|| it.brand.clone());
+            (Discount { brand, ..it.clone() }.identity().0, it.percent)
+        };
+        Self { percents: holding.into_iter().map(keyed).collect(), brand_key }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.percents.is_empty()
     }
 
     /// The narrowest one; they do not add up. One that names the supplier comes first, then a group, then a brand.
@@ -60,10 +70,11 @@ impl Discounts {
         let levels = category.into_iter().flat_map(|path| path.rsplit(" > "));
         let groups = discount_group.into_iter().chain(description.etim_class.as_deref()).chain(category).chain(levels);
         let groups: Vec<&str> = groups.chain([""]).collect();
-        let brands = [description.brand.as_deref().unwrap_or_default(), ""];
+        let key = description.brand.as_deref().and_then(&*self.brand_key);
+        let brands = [key.as_deref().or(description.brand.as_deref()).unwrap_or_default(), ""];
         [supplier, ""].into_iter().find_map(|supplier| {
             let mut scopes = groups.iter().flat_map(|group| brands.map(|brand| (brand, group)));
-            scopes.find_map(|(brand, group)| self.0.get(&scope(supplier, brand, group)).copied())
+            scopes.find_map(|(brand, group)| self.percents.get(&scope(supplier, brand, group)).copied())
         })
     }
 }

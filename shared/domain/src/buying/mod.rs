@@ -11,9 +11,10 @@ mod tests;
 
 pub use characteristics::{Canonical, Meaning, Value};
 pub use cost::{Agreed, Cost, Demand, Flag, Uncosted};
-pub use discounts::{Discount, Discounts};
+pub use discounts::{BrandKey, Discount, Discounts};
 pub use ranking::{Standing, rank};
 pub use rates::{AppliedRate, Rate, Rates};
+pub use selling_unit::pack_content;
 
 pub use crate::unit::Measure;
 

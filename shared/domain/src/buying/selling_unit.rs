@@ -22,6 +22,11 @@ fn basis_unit(price: &Price) -> Option<Measure> {
     price.per.as_ref()?.unit.as_deref().map(Measure::of)
 }
 
+/// What one of an article's unit holds, if that is a pack or a roll of a stated size.
+pub fn pack_content(terms: &Terms) -> Option<Measure> {
+    SellingUnit::of(terms, terms.prices.first().unwrap_or(&Price::default()), None).content
+}
+
 /// What an offer's tiers, minimum, multiple and stock count.
 pub struct SellingUnit<'a> {
     terms: &'a Terms,
@@ -39,6 +44,8 @@ impl<'a> SellingUnit<'a> {
         // A price for a kilometre does not say whether the stock is in metres.
         let is_stated =
             stated.is_some() || priced_in.as_ref().is_some_and(|it| it.factor == Decimal::ONE || counts_nothing);
+        // A price with no unit may be for a piece or a metre, but is not taken to be for a whole pack.
+        let wanted = wanted.filter(|unit| usual_content(unit).is_none());
         let unit = stated.or_else(|| priced_in.as_ref().or(wanted).map(|unit| Measure::of(&unit.base)));
         let content = unit.as_ref().and_then(usual_content).zip(positive(terms.pack_size)).map(|(usual, factor)| {
             let priced_in = priced_in.filter(|unit| usual_content(unit).is_none());

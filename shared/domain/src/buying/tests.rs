@@ -29,7 +29,7 @@ fn sold_in(unit: &str, prices: Vec<Price>) -> Terms {
 /// Such as `250 m`, `7` or nothing.
 fn demand(wanted: &str) -> Demand<'_> {
     let (quantity, unit) = wanted.split_once(' ').map_or((wanted, None), |(quantity, unit)| (quantity, Some(unit)));
-    Demand { quantity: number(quantity), unit, currency: None, day: DAY }
+    Demand { quantity: number(quantity), unit, content: None, currency: None, day: DAY }
 }
 
 /// `order, total, unit cost, flags`, or why there is no cost.
@@ -137,7 +137,7 @@ fn the_narrowest_discount_of_the_day_holds() {
     ];
     let find = |day, supplier, brand, category| {
         let description = Description { brand: name(brand), category: name(category), ..Description::default() };
-        Discounts::on(day, &all).find(supplier, &description, None)
+        Discounts::on(day, &all, std::rc::Rc::new(|_| None)).find(supplier, &description, None)
     };
     assert_eq!(find(DAY, "acme", "abb", "Breakers > 1P"), number("15"));
     assert_eq!(find(DAY, "acme", "abb", "Cable"), number("10"));

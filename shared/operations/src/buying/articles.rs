@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use offerline_domain::buying::CATALOGUE;
-use offerline_domain::{Gtin, OfferStatus, ProductId, SupplierId, Text};
+use offerline_domain::{Gtin, OfferStatus, ProductId, SupplierId, Terms, Text};
 use offerline_records::products::OfferRef;
 
 use super::catalogue::{NOT_MATCHED, note_on};
@@ -20,8 +20,8 @@ type Hits = Vec<(ProductId, Text)>;
 struct Found {
     is_in_catalogue: bool,
     by_article: Hits,
-    /// That of the first supplier whose SKU it is.
-    unit: Option<Text>,
+    /// Those of the first supplier whose SKU it is.
+    terms: Option<Box<Terms>>,
     by_gtin: Hits,
     by_mpn: Hits,
 }
@@ -66,7 +66,7 @@ impl Pricer<'_> {
         };
         let link = self.index.link(article)?;
         line.name = line.name.take().or(own.description.name);
-        line.unit = line.unit.take().or(own.terms.unit);
+        line.count_as(&own.terms);
         line.note = link.as_ref().map_or(Some(NOT_MATCHED.into()), |(_, link)| note_on(link));
         found.is_in_catalogue = true;
         found.by_article.extend(link.map(|(product, _)| (product, CATALOGUE.into())));
@@ -76,7 +76,8 @@ impl Pricer<'_> {
     fn find_as_sku(&mut self, offer: &OfferRef, found: &mut Found) -> Result<()> {
         let Some((product, _)) = self.index.link(offer)? else { return Ok(()) };
         if found.by_article.is_empty() {
-            found.unit = self.reader.offers(offer)?.into_iter().find_map(|offer| offer.terms.unit);
+            let mut terms = self.reader.offers(offer)?.into_iter().map(|offer| offer.terms);
+            found.terms = terms.find(|terms| terms.unit.is_some()).map(Box::new);
         }
         found.by_article.push((product, format!("SKU of {}", offer.supplier).into()));
         Ok(())
@@ -121,7 +122,7 @@ impl Found {
             Some((product, how)) if fitting.all(|(other, _)| other == product) => {
                 (line.product, line.found_by) = (Some(*product), Some(how.clone()));
                 let is_by_first_sku = self.by_article.first().is_some_and(|(_, first)| first == how);
-                line.unit = line.unit.take().or(self.unit.clone().filter(|_| is_by_first_sku));
+                self.terms.iter().filter(|_| is_by_first_sku).for_each(|terms| line.count_as(terms));
             }
             _ if all.iter().any(|hits| !hits.is_empty()) => {
                 let ways: Vec<&str> = all.into_iter().flatten().take(8).map(|(_, how)| how.as_str()).collect();

@@ -1,6 +1,6 @@
 //! The tenant's own articles. They are a feed like any other, so they have runs, guards and history.
 
-use offerline_domain::buying::CATALOGUE;
+use offerline_domain::buying::{CATALOGUE, pack_content};
 use offerline_domain::{Number, OfferStatus, RunId};
 use offerline_pipeline::NewFile;
 use offerline_records::Head;
@@ -33,6 +33,7 @@ impl Operations {
                 article: article.key.sku,
                 name: article.description.name,
                 quantity,
+                content: pack_content(&article.terms),
                 unit: article.terms.unit,
                 status: LineStatus::Unknown,
                 product: article.product,

@@ -39,8 +39,10 @@ impl Operations {
             }
             Wanted::Contested(limit) => pricer.index.contested(limit)?,
         };
-        let wants: Vec<Want> =
-            products.iter().map(|&product| Want { product, quantity, unit: unit.map(Text::new) }).collect();
+        let wants: Vec<Want> = products
+            .iter()
+            .map(|&product| Want { product, quantity, unit: unit.map(Text::new), content: None })
+            .collect();
         let rankings = pricer.rank_all(&wants, OfferView::clone)?.zip(products);
         let mut comparisons: Vec<_> =
             rankings.map(|(ranking, product)| Comparison { product, quantity, ranking }).collect();

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use offerline_domain::buying::{Cost, Uncosted};
-use offerline_domain::{Number, ProductId, Quantity, SupplierId, Text, total_stock};
+use offerline_domain::buying::{Cost, Measure, Uncosted, pack_content};
+use offerline_domain::{Number, ProductId, Quantity, SupplierId, Terms, Text, total_stock};
 use serde::Serialize;
 
 use super::pricing::{Pricer, Ranking, Want};
@@ -73,6 +73,9 @@ pub struct Line {
     pub name: Option<Text>,
     pub quantity: Option<Number>,
     pub unit: Option<Text>,
+    /// What one of `unit` holds, if the article says so.
+    #[serde(skip)]
+    pub content: Option<Measure>,
     pub status: LineStatus,
     /// What led to the product: `catalogue`, `SKU of <supplier>`, `GTIN` or `part number`.
     pub found_by: Option<Text>,
@@ -99,6 +102,13 @@ pub struct Summary {
 }
 
 impl Line {
+    /// A line that names no unit counts in its article's, and a pack is that article's pack.
+    pub(super) fn count_as(&mut self, article: &Terms) {
+        self.unit = self.unit.take().or_else(|| article.unit.clone());
+        let is_its_unit = self.unit.as_deref().map(Measure::of) == article.unit.as_deref().map(Measure::of);
+        self.content = pack_content(article).filter(|_| is_its_unit);
+    }
+
     pub(super) fn fail(&mut self, status: LineStatus, note: impl Into<String>) {
         (self.status, self.note) = (status, Some(note.into()));
     }
@@ -135,8 +145,14 @@ impl Line {
 impl Pricer<'_> {
     /// Finds the best offer for each line that has a product.
     pub fn price_lines(&mut self, mut lines: Vec<Line>, notes: Vec<String>) -> Result<PricedList> {
-        let want =
-            |line: &Line| Some(Want { product: line.product?, quantity: line.quantity, unit: line.unit.clone() });
+        let want = |line: &Line| {
+            Some(Want {
+                product: line.product?,
+                quantity: line.quantity,
+                unit: line.unit.clone(),
+                content: line.content.clone(),
+            })
+        };
         let wants: Vec<Want> = lines.iter().filter_map(want).collect();
         let with_products = lines.iter_mut().filter(|line| line.product.is_some());
         with_products.zip(self.rank_all(&wants, BriefOffer::of)?).for_each(|(line, ranking)| line.take(ranking));

@@ -1,14 +1,16 @@
 //! Costs and ranks the offers of many products at once. Each step goes through its segments in key order, so that no
 //! block is read twice however many products there are.
 
+use std::rc::Rc;
+
 use jiff::Timestamp;
 use jiff::civil::Date;
-use offerline_domain::buying::{Agreed, CATALOGUE, Cost, Demand, Discounts, Rates, Uncosted, rank};
+use offerline_domain::buying::{Agreed, BrandKey, CATALOGUE, Cost, Demand, Discounts, Measure, Rates, Uncosted, rank};
 use offerline_domain::{Currency, Number, OfferStatus, ProductId, Text};
-use offerline_records::Source;
 use offerline_records::buying::{BuyingSettings, CharacteristicMap};
 use offerline_records::products::OfferRef;
 use offerline_records::slot::utc_day;
+use offerline_records::{Head, Source};
 use serde::Serialize;
 
 use crate::network::NetworkReader;
@@ -29,6 +31,7 @@ pub(super) struct Want {
     pub product: ProductId,
     pub quantity: Option<Number>,
     pub unit: Option<Text>,
+    pub content: Option<Measure>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -86,6 +89,12 @@ pub(super) fn checked_quantity(quantity: Option<Number>) -> Result<Option<Number
 }
 
 impl Operations {
+    /// So that a discount holds for every spelling that matching takes for its brand.
+    pub(crate) fn brand_key(&self) -> BrandKey {
+        let brands = self.tenant.settings.matching.brands();
+        Rc::new(move |brand| brands.key(brand))
+    }
+
     pub(super) fn pricer(&self, options: &PricingOptions) -> Result<Pricer<'_>> {
         let (backend, tenant, settings) = (self.backend(), &self.tenant.id, &self.tenant.settings.buying);
         let (now, reader) = (backend.clock.now(), self.offer_reader()?);
@@ -97,7 +106,7 @@ impl Operations {
             settings,
             sources: Source::configured(backend, tenant)?,
             characteristics: CharacteristicMap::load(backend, tenant)?,
-            discounts: Discounts::on(day, &self.discounts()?),
+            discounts: Discounts::on(day, &self.discounts()?, self.brand_key()),
             rates: Rates::on(day, &self.rates()?),
             currency: options.currency.clone().or(settings.currency.clone()),
             now,
@@ -142,7 +151,13 @@ impl Pricer<'_> {
     }
 
     fn demand<'d>(&'d self, want: &'d Want) -> Demand<'d> {
-        Demand { quantity: want.quantity, unit: want.unit.as_deref(), currency: self.currency.as_ref(), day: self.day }
+        Demand {
+            quantity: want.quantity,
+            unit: want.unit.as_deref(),
+            content: want.content.as_ref(),
+            currency: self.currency.as_ref(),
+            day: self.day,
+        }
     }
 
     fn why_left_out(&self, offer: &OfferView) -> Option<Uncosted> {
@@ -158,8 +173,10 @@ impl Pricer<'_> {
         }
     }
 
-    fn agreed(&self, OfferView { supplier, description, .. }: &OfferView) -> Agreed {
-        let discount = (!self.discounts.is_empty()).then(|| {
+    fn agreed(&self, OfferView { supplier, description, price_source, .. }: &OfferView) -> Agreed {
+        // The tenant's discounts do not hold for what a customer's own account states.
+        let is_a_customers = |head: &Head| head.customer.is_some() && Some(&head.source) == price_source.as_ref();
+        let discount = (!self.discounts.is_empty() && !self.reader.heads().iter().any(is_a_customers)).then(|| {
             let group = self.characteristics.stated(supplier, &description.characteristics, "discount_group");
             self.discounts.find(supplier.as_str(), description, group)
         });

@@ -1,7 +1,7 @@
 //! What a product cost on a day, by the rule that ranks its offers everywhere else.
 
 use jiff::civil::Date;
-use offerline_domain::buying::{self, Agreed, Demand, Discount, Discounts, Flag, Rate, Rates, rank};
+use offerline_domain::buying::{self, Agreed, Demand, Discounts, Flag, Rate, Rates, rank};
 use offerline_domain::{Currency, Number, SupplierId, Text};
 use offerline_records::buying::BuyingSettings;
 use serde::Serialize;
@@ -73,9 +73,8 @@ pub(super) struct DayTerms<'a> {
 }
 
 impl<'a> DayTerms<'a> {
-    pub fn on(day: Date, discounts: &[Discount], rates: &[Rate], settings: &'a BuyingSettings) -> Self {
-        let (discounts, rates) = (Discounts::on(day, discounts), Rates::on(day, rates));
-        Self { day, discounts, rates, settings, rouble: "RUB".parse().ok() }
+    pub fn on(day: Date, discounts: Discounts, rates: &[Rate], settings: &'a BuyingSettings) -> Self {
+        Self { day, discounts, rates: Rates::on(day, rates), settings, rouble: "RUB".parse().ok() }
     }
 
     /// The lowest. It is in roubles, as sales are, if any offer is in roubles or has a rate to them.
@@ -92,7 +91,7 @@ impl<'a> DayTerms<'a> {
         product: &Product,
         history: &OfferHistory<'_>,
     ) -> Result<Cost, NoCost> {
-        let demand = Demand { quantity: None, unit: None, currency, day: self.day };
+        let demand = Demand { quantity: None, unit: None, content: None, currency, day: self.day };
         let mut costs = Vec::new();
         for offer in &product.offers {
             for stated in history.on(offer, self.day) {

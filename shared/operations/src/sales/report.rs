@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;
 
 use jiff::civil::Date;
+use offerline_domain::buying::Discounts;
 use offerline_domain::sales::Turnover;
 use offerline_domain::{SourceId, Text};
 use serde::Serialize;
@@ -111,7 +112,13 @@ impl Operations {
         let history =
             self.offer_history(&heads, products.iter().flatten().flat_map(|it| &it.offers).collect(), days)?;
         for lines in lines.chunk_by_mut(|a, b| a.day == b.day) {
-            let terms = DayTerms::on(lines[0].day, &discounts, &rates, &self.tenant.settings.buying);
+            let day = lines[0].day;
+            let terms = DayTerms::on(
+                day,
+                Discounts::on(day, &discounts, self.brand_key()),
+                &rates,
+                &self.tenant.settings.buying,
+            );
             let cost = |&variant: &usize| terms.cost(products[variant].as_ref().map_err(|why| *why)?, &history);
             for line in lines {
                 match line.variants.iter().map(cost).reduce(Cost::of_both).unwrap_or(Err(NoCost::NoProduct)) {
