@@ -66,6 +66,7 @@ pub trait Index {
 
     fn postings(&mut self, terms: &[Term], each: &mut dyn FnMut(Postings<'_>)) -> Result<(), Self::Error>;
 
+    /// Answers in any order.
     fn members(&mut self, serials: &[Serial], each: &mut dyn FnMut(Serial, Member)) -> Result<(), Self::Error>;
 }
 

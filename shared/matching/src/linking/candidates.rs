@@ -6,12 +6,16 @@ use foldhash::HashMap;
 
 use super::Batch;
 use crate::index::in_order;
+use crate::keys::global_gtin;
 use crate::scoring::{Profile, weigh};
 use crate::{Evidence, Index, Serial, Term};
 
 const CANDIDATES: usize = 10;
 /// A candidate needs this share of the best one's weight.
 const NEAR_BEST: f32 = 0.45;
+/// Past the first few, it also needs this share of the offer's own weight. A large index has many that share one word.
+const NEAR_OFFER: f32 = 0.4;
+const FIRST_FEW: usize = 3;
 /// How many postings are walked for one offer, the rarest terms first. Commoner terms only rank the leaders.
 const WALK_BUDGET: usize = 2_500;
 const LEADERS: usize = 100;
@@ -75,7 +79,9 @@ impl Vocabulary {
     /// `scores` has a zero for each serial, before and after.
     fn search(&self, profile: &Profile, scores: &mut [f32]) -> Vec<Serial> {
         let usages = in_order(profile.wording.terms()).into_iter().map(|term| &self.usage[&term]);
-        let mut usages: Vec<&Usage> = usages.filter(|usage| !usage.postings.is_empty()).collect();
+        let usages: Vec<&Usage> = usages.collect();
+        let own: f32 = usages.iter().map(|usage| self.weight(usage).powi(2)).sum();
+        let mut usages: Vec<&Usage> = usages.into_iter().filter(|usage| !usage.postings.is_empty()).collect();
         usages.sort_by_key(|usage| usage.postings.len());
         let (mut touched, mut budget, mut walked) = (Vec::new(), WALK_BUDGET, 0);
         let (mut best, mut ahead) = (0.0_f32, usages.iter().map(|usage| self.weight(usage).powi(2)).sum::<f32>());
@@ -104,7 +110,10 @@ impl Vocabulary {
         keep_best(&mut found, LEADERS);
         found.sort_unstable_by_key(|(score, serial)| (Reverse(score.to_bits()), *serial));
         let floor = found.first().map_or(0.0, |(best, _)| best * NEAR_BEST);
-        found.into_iter().take(CANDIDATES).filter(|(score, _)| *score >= floor).map(|(_, serial)| serial).collect()
+        let is_near = |(rank, (score, _)): &(usize, (f32, Serial))| {
+            *score >= floor && (*rank < FIRST_FEW || *score >= own * NEAR_OFFER)
+        };
+        found.into_iter().take(CANDIDATES).enumerate().filter(is_near).map(|(_, (_, serial))| serial).collect()
     }
 }
 
@@ -129,10 +138,15 @@ impl<I: Index> Batch<'_, I> {
         self.count(&terms, &mut vocabulary, MAX_POSTINGS)?;
 
         let mut scores = vec![0.0; offers as usize];
-        let found: Vec<_> =
+        let mut found: Vec<_> =
             serials.iter().map(|serial| vocabulary.search(&self.profiles[serial], &mut scores)).collect();
+        self.draft.load(found.iter().flatten().copied())?;
+        // Another GTIN rules a link out, so such a candidate is not worth reading closely.
+        for (offer, candidates) in serials.iter().zip(&mut found) {
+            let Some(gtin) = self.profiles[offer].gtin else { continue };
+            candidates.retain(|&it| global_gtin(&self.draft.member(it).listing).is_none_or(|other| other == gtin));
+        }
         let candidates = in_order(found.iter().flatten().copied());
-        self.draft.load(candidates.iter().copied())?;
         self.add_profiles(&candidates);
         let tokens = candidates.iter().flat_map(|serial| self.profiles[serial].wording.terms());
         let unknown = in_order(tokens.filter(|term| !vocabulary.usage.contains_key(term)));

@@ -118,13 +118,15 @@ impl Index for &mut StoredIndex {
     }
 
     fn members(&mut self, serials: &[Serial], each: &mut dyn FnMut(Serial, Member)) -> Result<()> {
-        for &serial in serials {
-            let found = self.members.find(&serial_key(MEMBERS, serial))?;
-            let mut member: Member = decode(found.ok_or_else(|| unreadable("the product index lacks an offer"))?.1)?;
+        let (keys, mut found) = (serials.iter().map(|&serial| serial_key(MEMBERS, serial)).collect::<Vec<_>>(), 0);
+        self.members.find_each(&keys, |at, value| {
+            let mut member: Member = decode(value)?;
             swap_own_product(&mut member.link.product, self.census.supplier(member.supplier), &member.sku);
-            each(serial, member);
-        }
-        Ok(())
+            each(serials[at], member);
+            found += 1;
+            Ok(())
+        })?;
+        if found == serials.len() { Ok(()) } else { Err(unreadable("the product index lacks an offer")) }
     }
 }
 

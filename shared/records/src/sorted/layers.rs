@@ -110,6 +110,31 @@ impl Lookup {
         Ok(None)
     }
 
+    /// Calls `each` with the position and the newest value of each key that it has, layer by layer. `keys` are in order.
+    /// A layer costs nothing for the keys that lie between two of its own.
+    pub fn find_each<K: AsRef<[u8]>>(
+        &mut self,
+        keys: &[K],
+        mut each: impl FnMut(usize, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let mut is_found = vec![false; keys.len()];
+        for cursor in self.oldest_first.iter_mut().rev() {
+            let mut at = 0;
+            while let Some(passed) = is_found[at..].iter().position(|is_found| !is_found) {
+                at += passed;
+                cursor.seek(keys[at].as_ref())?;
+                let Some(entry) = cursor.entry() else { break };
+                if entry.key == keys[at].as_ref() {
+                    is_found[at] = true;
+                    each(at, entry.value)?;
+                } else {
+                    at += keys[at..].partition_point(|key| key.as_ref() < entry.key);
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Calls `each` with the newest entry of every key that starts with `prefix`, for as long as it returns true.
     /// An empty value marks a removed entry, and is passed over.
     pub fn scan(&mut self, prefix: &[u8], each: impl FnMut(Entry<'_>) -> Result<bool>) -> Result<()> {

@@ -80,10 +80,13 @@ impl SegmentCursor {
     pub fn seek(&mut self, key: &[u8]) -> Result<()> {
         let blocks = &self.index.blocks;
         let ends_below = |block: &BlockInfo| block.last_key.as_slice() < key;
-        // The entry before the current one, if it is in this block, tells whether the cursor has gone too far.
+        // The entry before the current one tells whether the cursor has gone too far.
+        let follows_a_lower_key = |number: usize| match self.span_before {
+            Some(span) => span.entry(&self.block).key < key,
+            None => number == 0 || ends_below(&blocks[number - 1]),
+        };
         let is_just_ahead = self.entry().is_some()
-            && self.span_before.is_some_and(|span| span.entry(&self.block).key < key)
-            && self.block_number.is_some_and(|number| !ends_below(&blocks[number]));
+            && self.block_number.is_some_and(|number| follows_a_lower_key(number) && !ends_below(&blocks[number]));
         if !is_just_ahead {
             self.enter(blocks.partition_point(ends_below))?;
         }

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 use offerline_ports::Backend;
@@ -82,6 +82,15 @@ fn layers_read_like_a_map_and_like_a_log_through_every_merge() {
             for key in (0..30).map(|_| key(&mut rng)) {
                 assert!(lookup.find(&key).unwrap().map(|found| found.1) == map.get(&key).map(Vec::as_slice));
             }
+            let known = map.keys().step_by(3).cloned();
+            let keys = Vec::from_iter(BTreeSet::from_iter(known.chain((0..30).map(|_| key(&mut rng)))));
+            let mut found = vec![None; keys.len()];
+            let keep = |at: usize, value: &[u8]| {
+                assert!(found[at].replace(value.to_vec()).is_none());
+                Ok(())
+            };
+            lookup.find_each(&keys, keep).unwrap();
+            assert!(found.iter().map(Option::as_ref).eq(keys.iter().map(|key| map.get(key))), "seed {seed}");
         }
     }
 }
