@@ -12,7 +12,8 @@ fn word(value: impl Serialize) -> String {
 }
 
 fn kind(report: &FetchReport) -> String {
-    if report.ids > 0 { format!("{} {}", report.ids, report.kind) } else { report.kind.to_string() }
+    let count = or_blank((report.ids > 0).then(|| format!(" ({})", report.ids)));
+    format!("{}{count}{}", report.kind, if report.trigger.is_trial() { ", as a test" } else { "" })
 }
 
 pub fn connectors(connectors: &[Bundled]) -> String {

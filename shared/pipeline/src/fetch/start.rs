@@ -121,8 +121,9 @@ impl Pipeline {
 
     fn secret_of(&self, credential: &Credential) -> Result<Secret> {
         let name = credential.secret_name();
-        let text =
-            self.backend.secrets.get(&name)?.ok_or_else(|| Error::Invalid(format!("there is no secret `{name}`")))?;
+        let text = self.backend.secrets.get(&name)?.ok_or_else(|| {
+            Error::Invalid(format!("there is no secret `{name}` in the data folder's `secrets/` or the stack"))
+        })?;
         Secret::parse(&text).map_err(|fault| Error::Invalid(format!("`{name}`: {fault}")))
     }
 }

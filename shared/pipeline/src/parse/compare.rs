@@ -30,7 +30,7 @@ pub struct Comparison<'a> {
     /// How many active offers a delta asked for by SKU.
     pub covered: u64,
     absent_sellers: BTreeSet<Text>,
-    leaves_prices_out: bool,
+    prices_left_out: u64,
     files: &'a [&'a Payload],
     changes: ChangeWriter<'a>,
     prices: PriceGuard<'a>,
@@ -68,7 +68,7 @@ impl<'a> Comparison<'a> {
             scope: None,
             covered: 0,
             absent_sellers: BTreeSet::new(),
-            leaves_prices_out: false,
+            prices_left_out: 0,
             files,
             changes,
             prices,
@@ -189,7 +189,11 @@ impl<'a> Comparison<'a> {
                     && Standing::of(&old.offer).priced
                     && !values.stated.contains(Fields::PRICES)
                 {
-                    self.leaves_prices_out = true;
+                    self.prices_left_out += 1;
+                    // Where the last catalogue had no prices either, the head says so for all of its offers.
+                    if self.coverage == Coverage::Full && !self.context.head.applied.full_has_no_prices {
+                        revision.unconfirmed_since = unconfirmed;
+                    }
                     // Listed again, it is asked for its price once more, and that answer decides.
                     if old.header.lifecycle.status == OfferStatus::Discontinued && values.stated.contains(Fields::NAME)
                     {
@@ -252,7 +256,7 @@ impl<'a> Comparison<'a> {
         evidence.zeroed.of = before.in_stock.min(judged);
         evidence.rejected = Share { count: rows.rejected, of: rows.accepted + rows.rejected };
         let (counts, staged) = self.context.staged(self.coverage, written, evidence);
-        let staged = Staged { leaves_prices_out: self.leaves_prices_out, ..staged };
+        let staged = Staged { leaves_prices_out: self.prices_left_out * 2 > before.priced, ..staged };
         Ok(Outcome { rows, counts, staged: Some(staged), ..Outcome::default() })
     }
 }

@@ -140,7 +140,7 @@ pub struct Staged {
     pub roles: Vec<Option<String>>,
     pub digest: String,
     pub settings: String,
-    /// Its pages left the price of an offer unsaid.
+    /// Its pages left most of the stream's prices unsaid.
     pub leaves_prices_out: bool,
     /// How many lines its list of sellers has.
     pub sellers: u64,
