@@ -18,10 +18,22 @@ impl Gtin {
     /// Whether it names the same product at every company. GS1 leaves prefixes 02, 04 and 20 to 29 (and 0 and 2 in a
     /// GTIN-8) to each company's own use.
     pub fn is_global(self) -> bool {
+        if self.is_a_placeholder() {
+            return false;
+        }
         if self.0 < 100_000_000 {
             return !matches!(self.0 / 10_000_000, 0 | 2);
         }
         !matches!(self.0 % 10_u64.pow(13) / 10_u64.pow(11), 2 | 4 | 20..=29)
+    }
+
+    /// What people type where a form demands a GTIN: one digit repeated, digits in a row, or a bare country prefix.
+    fn is_a_placeholder(self) -> bool {
+        let body = self.0 / 10;
+        let digits = || std::iter::successors(Some(body), |rest| Some(rest / 10).filter(|rest| *rest > 0));
+        let steps_by = |step| digits().zip(digits().skip(1)).all(|(right, left)| (left + step) % 10 == right % 10);
+        let is_a_bare_prefix = digits().take_while(|rest| *rest >= 1000).all(|rest| rest.is_multiple_of(10));
+        is_a_bare_prefix || [0, 1, 9].into_iter().any(steps_by)
     }
 
     pub fn to_be_bytes(self) -> [u8; 8] {
@@ -52,5 +64,16 @@ mod tests {
         assert!(Gtin::parse("4006381333931").unwrap().is_global());
         assert!(Gtin::parse("96385074").unwrap().is_global());
         assert!(!Gtin::parse("2000000000015").unwrap().is_global());
+    }
+
+    #[test]
+    fn placeholders_are_not_global_and_their_neighbours_are() {
+        let is_global = |text| Gtin::parse(text).unwrap().is_global();
+        for text in ["1234567890128", "123456789012", "12345670", "9876543210982", "9999999999994", "4600000000008"] {
+            assert!(!is_global(text), "{text}");
+        }
+        for text in ["4600000000015", "4600000079196", "4601234567893", "9520000000011"] {
+            assert!(is_global(text), "{text}");
+        }
     }
 }

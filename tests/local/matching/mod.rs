@@ -1,3 +1,4 @@
+mod keys;
 mod names;
 mod review;
 mod search;

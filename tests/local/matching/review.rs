@@ -1,5 +1,11 @@
 //! Moderation.
 
+use std::sync::{Arc, Mutex};
+
+use offerline_operations::Operations;
+use offerline_operations::products::Selection;
+use offerline_pipeline::Pipeline;
+use offerline_ports::{Backend, IndexEntry, Item, Key, Query, Result, Table, Write};
 use offerline_records::{Head, Transaction};
 
 use super::*;
@@ -47,13 +53,13 @@ fn the_queue_starts_with_the_most_money_and_empties_as_it_is_decided() {
 }
 
 #[test]
-fn decisions_survive_whatever_the_suppliers_say_later() {
+fn decisions_survive_new_wording_and_new_keys() {
     let offerline = with_a_queue();
     offerline.list(&["review", "confirm", "bolt/1"]);
     offerline.list(&["review", "reject", "bolt/2", "bolt/3"]);
     offerline.apply("[tenants.default]");
-    let acme = "1;Ladder;036000291452;10.00;1\n2;Nordlicht relay RL-2290;4006381333931;10.00;1\n3;Nordlicht dimmer DM 8155;;10.00;1\n";
-    let bolt = "1;Bucket;96385074;10.00;5\n2;Nordlicht relay RL-2290;4006381333931;10.00;90\n3;Nordlicht dimmer DM8155;;10.00;0\n";
+    let acme = "1;Timer TM-3378 by Nordlicht;036000291452;10.00;1\n2;Nordlicht relay RL-2290;4006381333931;10.00;1\n3;Nordlicht dimmer DM 8155;;10.00;1\n";
+    let bolt = "1;Nordlicht TM3378 digital timer;96385074;10.00;5\n2;Nordlicht relay RL-2290;4006381333931;10.00;90\n3;Nordlicht dimmer DM8155;;10.00;0\n";
     for (source, rows) in [("bolt", bolt), ("acme", acme)] {
         assert_eq!(offerline.ingest(source, [LIST, rows].concat())["status"], "committed");
     }
@@ -117,6 +123,58 @@ fn decisions_made_while_the_matcher_runs_are_all_kept() {
     let products = products(offerline);
     assert_eq!(products[..3], [1, 2, 3].map(|sku| format!("acme/{sku}:new bolt/{sku}:confirmed")));
     assert_eq!(products.iter().filter(|it| it.ends_with(":new")).count(), 300);
+}
+
+/// Lets another process commit just before the first write.
+struct Overtaken {
+    table: Arc<dyn Table>,
+    by: Mutex<Option<std::process::Command>>,
+}
+
+impl Table for Overtaken {
+    fn get(&self, key: &Key) -> Result<Option<Item>> {
+        self.table.get(key)
+    }
+
+    fn write(&self, writes: &[Write]) -> Result<()> {
+        if let Some(mut command) = self.by.lock().unwrap().take() {
+            assert!(command.output().unwrap().status.success());
+        }
+        self.table.write(writes)
+    }
+
+    fn query(&self, query: &Query) -> Result<Vec<Item>> {
+        self.table.query(query)
+    }
+
+    fn query_index(&self, partition: &str, before: Option<&str>, limit: usize) -> Result<Vec<IndexEntry>> {
+        self.table.query_index(partition, before, limit)
+    }
+}
+
+#[test]
+fn a_decision_is_refused_if_its_offer_or_candidate_changes_before_it_is_stored() {
+    let confirm_overtaken_by = |arguments: &[&str]| {
+        let offerline = with_a_queue();
+        let rows = "1;Nordlicht timer TM-3378 mini;;10.00;5\n2;Relay;;10.00;90\n3;Dimmer;;10.00;0\n";
+        offerline.write("new.csv", [LIST, rows].concat());
+        let real = offerline_local::open(&offerline.folder.path().join("data")).unwrap();
+        let table = Arc::new(Overtaken { table: real.table.clone(), by: Some(offerline.command(arguments)).into() });
+        let operations = Operations::new(Pipeline::new(Backend { table, ..real }), &Default::default()).unwrap();
+        let outcome = operations.confirm_links(Selection::Named(vec!["bolt/1".parse().unwrap()]), None);
+        assert_eq!(outcome.is_ok(), offer(&offerline, "bolt/1")["match"]["status"] == "confirmed");
+        outcome.map(|decided| decided.len()).map_err(|error| error.to_string())
+    };
+    assert_eq!(confirm_overtaken_by(&["ingest", "new.csv", "--source", "cord"]), Ok(1));
+    let changes: [&[&str]; 3] = [
+        &["ingest", "new.csv", "--source", "bolt"],
+        &["review", "merge", "acme/2", "acme/1"],
+        &["review", "reject", "bolt/1"],
+    ];
+    for change in changes {
+        let refusal = confirm_overtaken_by(change).unwrap_err();
+        assert!(refusal.contains("has just changed"), "{refusal}");
+    }
 }
 
 #[test]

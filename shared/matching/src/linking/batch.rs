@@ -6,18 +6,17 @@ use foldhash::HashMap;
 use offerline_domain::{ProductId, SupplierId, Text};
 
 use super::draft::NOWHERE;
+use super::rivals::Rivals;
 use super::{Draft, Pair};
 use crate::index::in_order;
 use crate::keys::{Part, global_gtin};
-use crate::scoring::{Profile, conflicts, measure_conflicts};
-use crate::{Index, Link, LinkStatus, Listing, Member, Serial, Term};
+use crate::scoring::{Profile, measure_conflicts};
+use crate::{Index, Link, LinkStatus, Listing, Member, Reason, Serial, Term};
 
 /// Enough to see every supplier of a product, and a bound on the work for a key that thousands of offers share.
 const MAX_HOLDERS: usize = 100;
 /// How many of a product's offers a newcomer is checked against for conflicts.
-const MAX_WITNESSES: usize = 8;
-/// Two names that share fewer of the shorter one's trigrams are for different things.
-const ALIKE: f32 = 0.5;
+pub(super) const MAX_WITNESSES: usize = 8;
 
 /// An offer as it is now stated.
 pub struct Restated {
@@ -45,6 +44,7 @@ pub struct Batch<'a, I> {
     pub(super) is_counted: bool,
     pub(super) open: Vec<Open>,
     pub(super) profiles: HashMap<Serial, Profile>,
+    pub(super) rivals: Rivals,
     /// By offer, as `open` is.
     pub pairs: Vec<Pair>,
 }
@@ -63,8 +63,9 @@ impl<'a, I: Index> Batch<'a, I> {
         draft.load_around(offers)?;
         draft.load(in_order(offers.iter().flat_map(|&serial| draft.member(serial).apart.clone())))?;
         for &serial in offers {
-            let Member { listing, link: Link { product, .. }, pinned, .. } = draft.member(serial);
-            if !pinned && draft.members_of(*product) == [serial] && draft.claimants_of(*product).is_empty() {
+            let Member { listing, link: Link { product, reasons, .. }, pinned, .. } = draft.member(serial);
+            let is_up_to_a_person = *pinned || reasons.contains(&Reason::ChangedSinceDecision);
+            if !is_up_to_a_person && draft.members_of(*product) == [serial] && draft.claimants_of(*product).is_empty() {
                 open.push(Open { serial, part: Part::of(listing), home: Some((*product, true)) });
                 draft.edit(serial, |member| member.link.product = NOWHERE);
             }
@@ -75,7 +76,15 @@ impl<'a, I: Index> Batch<'a, I> {
     fn empty(mut draft: Draft<'a, I>, supplier: &SupplierId) -> Self {
         draft.max_holders = MAX_HOLDERS;
         let supplier = draft.census.number_of(supplier);
-        Self { draft, supplier, is_counted: false, open: Vec::new(), profiles: HashMap::default(), pairs: Vec::new() }
+        Self {
+            draft,
+            supplier,
+            is_counted: false,
+            open: Vec::new(),
+            profiles: HashMap::default(),
+            rivals: Rivals::default(),
+            pairs: Vec::new(),
+        }
     }
 
     fn start(mut self, mut open: Vec<Open>) -> Result<Self, I::Error> {
@@ -85,7 +94,7 @@ impl<'a, I: Index> Batch<'a, I> {
         }
         self.load_key_holders(&open)?;
         for offer in open {
-            match self.link_by_keys(&offer)? {
+            match self.link_by_keys(&offer) {
                 Some(link) => self.place(&offer, link, Vec::new()),
                 // One supplier's SKUs are different products unless a key says otherwise.
                 None if !has_others => self.place_alone(&offer),
@@ -123,41 +132,8 @@ impl<'a, I: Index> Batch<'a, I> {
         Ok(open)
     }
 
-    /// An offer that shares its product stays there unless the change speaks against that.
-    fn restate(&mut self, serial: Serial, listing: Listing, part: Option<Part>) -> Option<Open> {
-        let (old, brands) = (self.draft.member(serial), self.draft.brands);
-        let product = old.link.product;
-        let mut company = self.draft.members_of(product);
-        company.retain(|&other| other != serial);
-        let (was, now) = (Profile::new(&old.listing, brands), Profile::new(&listing, brands));
-        let has_same_gtin = was.gtin.is_some() && was.gtin == now.gtin;
-        let has_same_part = part.as_ref().is_some_and(|part| part.is_stated_by(&old.listing, brands));
-        let has_other_part = !has_same_part && was.mpn.is_some() && now.mpn.is_some() && was.mpn != now.mpn;
-        let has_like_name = are_alike(&was, &now);
-        let is_the_same =
-            has_same_gtin || (has_same_part || has_like_name) && !has_other_part && conflicts(&was, &now).is_empty();
-
-        let contradicts = |&other: &Serial| {
-            let other = Profile::new(&self.draft.member(other).listing, brands);
-            let before = conflicts(&was, &other);
-            conflicts(&now, &other).iter().any(|conflict| !before.contains(conflict))
-        };
-        let gtin_holders = now.gtin.map(|gtin| self.draft.holders(Term::gtin(gtin), |it| it.listing.gtin == now.gtin));
-        let is_called_away = gtin_holders.into_iter().flatten().any(|it| self.draft.member(it).link.product != product);
-        let has_lost_its_key = was.gtin.is_some() && now.gtin.is_none() && !has_same_part && now.name_tokens == 0;
-        let belongs = has_same_gtin
-            || is_the_same
-                && !is_called_away
-                && !has_lost_its_key
-                && !company.iter().take(MAX_WITNESSES).any(contradicts);
-        let stays = old.pinned || belongs && !company.is_empty();
-        self.draft.edit(serial, |member| {
-            member.listing = listing;
-            if !stays {
-                member.link.product = NOWHERE;
-            }
-        });
-        (!stays).then(|| Open { serial, part, home: company.is_empty().then_some((product, is_the_same)) })
+    pub(super) fn is_own(&self, serial: Serial) -> bool {
+        self.draft.member(serial).supplier == self.supplier
     }
 
     pub(super) fn place(&mut self, offer: &Open, link: Link, evidence: Vec<f32>) {
@@ -188,7 +164,7 @@ impl<'a, I: Index> Batch<'a, I> {
     }
 
     /// With the first offers of a loaded product.
-    pub(super) fn measure_conflicts(&self, profile: &Profile, product: ProductId) -> Vec<crate::Reason> {
+    pub(super) fn measure_conflicts(&self, profile: &Profile, product: ProductId) -> Vec<Reason> {
         let witnesses = self.draft.members_of(product).into_iter().take(MAX_WITNESSES);
         witnesses.flat_map(|other| measure_conflicts(profile, &self.profile(other))).collect()
     }
@@ -205,9 +181,4 @@ impl<'a, I: Index> Batch<'a, I> {
         let afresh = || Cow::Owned(Profile::new(&self.draft.member(serial).listing, self.draft.brands));
         self.profiles.get(&serial).map_or_else(afresh, Cow::Borrowed)
     }
-}
-
-/// An offer with no name is like any.
-pub(super) fn are_alike(a: &Profile, b: &Profile) -> bool {
-    a.name_tokens.min(b.name_tokens) == 0 || a.trigrams.overlap(&b.trigrams).0 >= ALIKE
 }

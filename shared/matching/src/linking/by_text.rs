@@ -35,7 +35,7 @@ impl<I: Index> Batch<'_, I> {
         let score_of = |offer: &Open| best.get(&offer.serial).map_or(0.0, |(score, _)| *score);
         open.sort_by(|a, b| score_of(b).total_cmp(&score_of(a)));
         for offer in &open {
-            match (self.link_by_keys(offer)?, best.get(&offer.serial)) {
+            match (self.link_by_keys(offer), best.get(&offer.serial)) {
                 (Some(link), _) => self.place(offer, link, Vec::new()),
                 (None, Some(&(score, contender))) => self.place_by_text(offer, contender, score, scorer),
                 (None, None) => self.place_alone(offer),
@@ -52,6 +52,10 @@ impl<I: Index> Batch<'_, I> {
         let profile = self.profile(offer.serial);
         let mut objections = conflicts(&profile, &self.profile(contender.candidate));
         objections.extend(self.measure_conflicts(&profile, product).into_iter().chain(Scorer::doubts(&evidence)));
+        // The keys have passed this product over, and the scorer would take a shared series for a model number.
+        if objections.is_empty() && self.shares_a_key(offer, product) {
+            objections.push(Reason::RepeatedKey);
+        }
         let is_sure = score >= scorer.thresholds.auto && objections.is_empty();
         let reasons = in_order(evidence.reasons().into_iter().chain(objections));
         let link = if is_sure {

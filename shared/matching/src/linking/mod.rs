@@ -7,6 +7,9 @@ mod candidates;
 mod contest;
 mod decisions;
 mod draft;
+mod names;
+mod restating;
+mod rivals;
 mod search;
 
 pub use batch::{Batch, Restated};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use offerline_domain::ProductId;
-use offerline_matching::{Draft, LinkStatus, Model, Refusal, Serial};
+use offerline_matching::{Draft, Link, LinkStatus, Listing, Member, Model, Refusal, Serial};
 use offerline_pipeline::matcher::REMATCH;
 use offerline_ports::Condition;
 use offerline_records::Task;
@@ -50,6 +50,29 @@ enum Verdict {
     Reject,
 }
 
+/// An offer as it stood when the verdict on it was given.
+struct Case {
+    offer: OfferRef,
+    serial: Serial,
+    listing: Listing,
+    link: Link,
+}
+
+impl Case {
+    fn decide(&self, verdict: Verdict, edit: &mut Edit<'_>) -> Result<Decided> {
+        let Self { offer, serial, .. } = self;
+        let Member { listing, link, .. } = edit.member(*serial);
+        let verb = if verdict == Verdict::Confirm { "confirm" } else { "reject" };
+        if *listing != self.listing || (link.product, link.candidate) != (self.link.product, self.link.candidate) {
+            let why = "the offer or its link has just changed; look at it again";
+            return Err(Error::Refused(format!("cannot {verb} {offer}: {why}")));
+        }
+        let from = link.candidate.filter(|_| verdict == Verdict::Reject).unwrap_or(link.product);
+        let product = if verdict == Verdict::Confirm { edit.confirm(*serial)? } else { edit.reject(*serial)? };
+        Ok(Decided { offer: Some(offer.clone()), from, product: product.map_err(|why| refused(verb, offer, why))? })
+    }
+}
+
 fn refused(verb: &str, subject: impl std::fmt::Display, refusal: Refusal) -> Error {
     let why = match refusal {
         Refusal::NothingProposed => "it has no candidate, and shares its product with no other offer",
@@ -84,47 +107,58 @@ impl Operations {
     }
 
     fn judge(&self, verdict: Verdict, selection: Selection, reason: Option<&str>) -> Result<Vec<Decided>> {
-        let (verb, action) = match verdict {
-            Verdict::Confirm => ("confirm", "PRODUCT_LINK_CONFIRMED"),
-            Verdict::Reject => ("reject", "PRODUCT_LINK_REJECTED"),
+        let action = match verdict {
+            Verdict::Confirm => "PRODUCT_LINK_CONFIRMED",
+            Verdict::Reject => "PRODUCT_LINK_REJECTED",
         };
         let is_named = matches!(selection, Selection::Named(_));
-        let offers = self.selected(verdict, selection)?;
-        let mut index = self.product_index()?;
-        let serials = index.serials(&offers)?;
-        let mut seen = index.stored.draft(&index.brands);
-        seen.load(serials.iter().copied())?;
-        let judge_all = |offers: &[(&OfferRef, Serial)], edit: &mut Edit<'_>| {
-            edit.load_around(&offers.iter().map(|(_, serial)| *serial).collect::<Vec<_>>())?;
-            let mut decided = Vec::new();
-            for &(offer, serial) in offers {
-                let (was, now) = (seen.member(serial), edit.member(serial));
-                // An earlier verdict of this call may have settled it, or the supplier may have restated it since.
-                let is_settled = was.link.status == LinkStatus::Review && now.link.status != LinkStatus::Review;
-                if is_settled || was.listing != now.listing {
-                    continue;
-                }
-                let link = &now.link;
-                let from = link.candidate.filter(|_| verdict == Verdict::Reject).unwrap_or(link.product);
-                match if verdict == Verdict::Confirm { edit.confirm(serial)? } else { edit.reject(serial)? } {
-                    Ok(product) => decided.push(Decided { offer: Some(offer.clone()), from, product }),
-                    Err(refusal) if is_named => return Err(refused(verb, offer, refusal)),
-                    Err(_) => {}
-                }
-            }
-            Ok(decided)
-        };
-        let offers: Vec<_> = offers.iter().zip(serials.iter().copied()).collect();
-        if is_named && offers.len() > DECISIONS_AT_ONCE {
-            // A rehearsal, so that a refusal comes before the first part is stored.
-            let mut index = self.product_index()?;
-            judge_all(&offers, &mut index.stored.draft(&index.brands))?;
-        }
         let mut decided = Vec::new();
-        for offers in offers.chunks(DECISIONS_AT_ONCE) {
-            decided.extend(self.edit_products(action, reason, |edit| judge_all(offers, edit))?);
+        for cases in self.rehearse(verdict, selection)?.chunks(DECISIONS_AT_ONCE) {
+            decided.extend(self.edit_products(action, reason, |edit| {
+                edit.load_around(&cases.iter().map(|case| case.serial).collect::<Vec<_>>())?;
+                let mut decided = Vec::new();
+                for case in cases {
+                    match case.decide(verdict, edit) {
+                        Err(Error::Refused(_)) if !is_named => {}
+                        outcome => decided.push(outcome?),
+                    }
+                }
+                Ok(decided)
+            })?);
         }
         Ok(decided)
+    }
+
+    /// Decides on a copy, so that a refusal comes before the first part is stored, and so that what one verdict does to
+    /// the next offer can be told from what others do meanwhile.
+    fn rehearse(&self, verdict: Verdict, selection: Selection) -> Result<Vec<Case>> {
+        let is_named = matches!(selection, Selection::Named(_));
+        // Opened first: whatever changes while the queue is read then counts as a change.
+        let mut index = self.product_index()?;
+        let mut offers = self.selected(verdict, selection)?;
+        if !is_named {
+            let known = offers.into_iter().map(|it| Ok(index.stored.link(&it)?.map(|_| it)));
+            offers = known.filter_map(Result::transpose).collect::<Result<_>>()?;
+        }
+        let serials = index.serials(&offers)?;
+        let mut edit = index.stored.draft(&index.brands);
+        edit.load_around(&serials)?;
+        let waits = |edit: &Edit<'_>, serial| edit.member(serial).link.status == LinkStatus::Review;
+        let waited: Vec<bool> = serials.iter().map(|&serial| waits(&edit, serial)).collect();
+        let mut cases = Vec::new();
+        for ((offer, serial), waited) in offers.into_iter().zip(serials).zip(waited) {
+            // An earlier verdict of this call may have settled it.
+            if (waited || !is_named) && !waits(&edit, serial) {
+                continue;
+            }
+            let Member { listing, link, .. } = edit.member(serial).clone();
+            let case = Case { offer, serial, listing, link };
+            match case.decide(verdict, &mut edit) {
+                Err(Error::Refused(_)) if !is_named => {}
+                outcome => cases.push(outcome.map(|_| case)?),
+            }
+        }
+        Ok(cases)
     }
 
     /// In order, each once.
