@@ -1,5 +1,6 @@
 mod keys;
 mod names;
+mod pairs;
 mod review;
 mod search;
 

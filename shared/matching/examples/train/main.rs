@@ -26,7 +26,11 @@ fn main() -> Result<()> {
     let firsts: Vec<_> = sets.iter().flat_map(|set| [(set, false), (set, true)]).map(Trial::load_first).collect();
     let trials: Vec<Trial<'_>> = firsts.iter().map(|first| Trial::new(first, &brands)).collect();
 
-    std::fs::write(weights, serde_json::to_string(&train(&trials, |_, _| true))? + "\n")?;
+    let shipped = train(&trials, |_, _| true);
+    std::fs::write(weights, serde_json::to_string(&shipped)? + "\n")?;
+    let mut outcomes = vec![Outcome::default(); trials.len()];
+    outcomes.iter_mut().zip(&trials).for_each(|(outcome, trial)| outcome.add(trial, &shipped, |_| true));
+    measuring::print("On the training rows", &trials, &outcomes);
 
     let mut outcomes = vec![Outcome::default(); trials.len()];
     for fold in 0..FOLDS {

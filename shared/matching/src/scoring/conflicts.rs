@@ -5,11 +5,9 @@ use offerline_domain::buying::Canonical;
 
 use super::Profile;
 use super::codes::Codes;
+use super::contrast::{Bond, Contrast};
 use crate::Reason;
-use crate::text::{Dimension, Kind, Measure, Token};
-
-/// Names that differ in more words than this are worded differently throughout, which the scorer weighs.
-const MAX_SWAPPED_WORDS: usize = 2;
+use crate::text::{Dimension, Kind, Measure};
 
 /// Calls `each` with every dimension that both state, and whether they agree in it. A name may leave out some of the
 /// other's values, as `black` does of `black/red`.
@@ -73,27 +71,25 @@ fn numbers_differ(a: &Profile, b: &Profile) -> bool {
     has_own(a, b) && has_own(b, a)
 }
 
-/// How many of a name's words the other lacks. `ВВГ нг` lacks nothing of `ВВГнг`, but `ВВГ` is not `АВВГ`.
-fn words_lacking(one: &Profile, other: &Profile) -> usize {
-    let (mine, theirs) = (&one.wording, &other.wording);
-    let is_there = |word: &Token| {
-        let hides_it = |it: &Token| it.text.contains(word.text.as_str()) && !mine.squashed.contains(it.text.as_str());
-        theirs.tokens.iter().any(|it| it.term == word.term)
-            || theirs.squashed.contains(word.text.as_str()) && !theirs.tokens.iter().any(hides_it)
-    };
-    mine.tokens[..one.name_tokens].iter().filter(|it| it.kind == Kind::Word && !is_there(it)).count()
-}
-
-/// With no model number to go by, a word in the place of another may be all that tells two articles apart: `ПВХ` and
-/// `ПНД`, `clear` and `frosted`.
-fn words_differ(a: &Profile, b: &Profile) -> bool {
-    let (mine, theirs) = (words_lacking(a, b), words_lacking(b, a));
-    let has_no_codes = a.wording.codes.is_empty() && b.wording.codes.is_empty();
-    mine.min(theirs) > 0 && (has_no_codes || mine.max(theirs) <= MAX_SWAPPED_WORDS)
+fn bond(a: &Profile, b: &Profile, share_a_model: bool) -> Bond {
+    match (a.claims_to_be(b), b.claims_to_be(a)) {
+        (true, true) => Bond::PartNumber,
+        (mine, theirs) if mine || theirs || share_a_model => Bond::Model,
+        _ if a.wording.codes.is_empty() && b.wording.codes.is_empty() => Bond::None,
+        _ => Bond::Series,
+    }
 }
 
 fn colours(of: &Profile) -> Vec<&Measure> {
     of.wording.measures.iter().filter(|it| it.dimension == Dimension::Colour).collect()
+}
+
+/// Whether one name counts several pieces, and the other listing says nothing of a pack.
+fn only_one_is_a_pack(one: &Profile, other: &Profile) -> bool {
+    let single = Measure::new(Dimension::Pack, 1.0);
+    let is_stated = |pack| other.pack_size.is_some_and(|size| Measure::new(Dimension::Pack, size.into()) == pack);
+    let mut packs = one.wording.measures.iter().filter(|it| it.dimension == Dimension::Pack);
+    !other.states(Dimension::Pack) && packs.any(|&pack| pack > single && !is_stated(pack)) && !one.claims_to_be(other)
 }
 
 pub fn conflicts(a: &Profile, b: &Profile) -> Vec<Reason> {
@@ -104,12 +100,18 @@ pub fn conflicts(a: &Profile, b: &Profile) -> Vec<Reason> {
     let is_one_finish = have_colours && have_same_colours && codes.differ_only_in_suffix();
     let models_differ =
         mpns_differ(a, b) || codes.differ() && !is_one_finish || !codes.share_one() && numbers_differ(a, b);
+    let (contrast, bond) = (Contrast::of(a, b), bond(a, b, codes.share_one() || is_one_finish));
     let mut found = measure_conflicts(a, b);
     let others = [
         (Reason::DifferentGtin, a.gtin.zip(b.gtin).is_some_and(|(mine, theirs)| mine != theirs)),
         (Reason::DifferentPackSize, a.pack_size.zip(b.pack_size).is_some_and(|(mine, theirs)| mine != theirs)),
         (Reason::DifferentColour, have_colours && !have_same_colours && !codes.share_any()),
-        (Reason::DifferentWords, !codes.share_any() && words_differ(a, b)),
+        (Reason::DifferentWords, contrast.words_differ(bond)),
+        (
+            Reason::DifferentVariant,
+            contrast.one_is_an_accessory() || contrast.one_is_a_kit() || contrast.marks_differ(bond),
+        ),
+        (Reason::DifferentPackSize, only_one_is_a_pack(a, b) || only_one_is_a_pack(b, a)),
         (Reason::DifferentBrand, brands_differ(a, b)),
         (Reason::DifferentModelNumber, models_differ),
         (Reason::DifferentVariant, a.wording.variants != b.wording.variants),

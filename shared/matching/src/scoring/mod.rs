@@ -2,6 +2,7 @@
 
 mod codes;
 mod conflicts;
+mod contrast;
 mod evidence;
 mod linear;
 mod model;

@@ -54,17 +54,11 @@ impl Model {
     fn log_odds(&self, evidence: &Evidence) -> f32 {
         let learned = self.base.log_odds(evidence) + self.trees.iter().map(|it| it.log_odds(evidence)).sum::<f32>();
         let is_clear = evidence[Feature::IsBest] * evidence[Feature::IsUnrivalled] > evidence[Feature::IsTaken];
-        let is_designated = is_clear && evidence[Feature::SameDesignation] > 0.0;
-        if is_designated { learned.max(DESIGNATION_FLOOR) } else { learned - penalty(evidence) }
+        if is_clear { with_rules(learned, evidence) } else { learned - penalty(evidence) }
     }
 
     pub(crate) fn affinity(&self, evidence: &Evidence) -> f32 {
-        let learned = self.affinity.log_odds(evidence);
-        if evidence[Feature::SameDesignation] > 0.0 {
-            learned.max(DESIGNATION_FLOOR)
-        } else {
-            learned - penalty(evidence)
-        }
+        with_rules(self.affinity.log_odds(evidence), evidence)
     }
 
     /// What to add to this model so that it fits a tenant's decisions. Also returns how many that say "same" and
@@ -86,6 +80,11 @@ impl Model {
             [true, false].map(|kind| usable.iter().filter(|it| it.1 == kind).count()),
         )
     }
+}
+
+fn with_rules(learned: f32, evidence: &Evidence) -> f32 {
+    let designation = evidence[Feature::SameDesignation];
+    if designation > 0.0 { learned.max(DESIGNATION_FLOOR * designation) } else { learned - penalty(evidence) }
 }
 
 fn penalty(evidence: &Evidence) -> f32 {

@@ -8,6 +8,8 @@ use crate::keys::{global_gtin, part_number};
 use crate::text::{Dimension, Kind, Measure, Wording, squash};
 use crate::{Brands, Listing, Term};
 
+const YEARS: std::ops::Range<u64> = 1_900..2_100;
+
 /// A set of hashes, in which a few false members do no harm.
 #[derive(Clone, Default)]
 pub struct Sketch([u64; 16]);
@@ -45,6 +47,7 @@ impl Sketch {
 
 #[derive(Clone)]
 pub struct Profile {
+    pub name: Text,
     /// Of the name, with the brand's words, the part number and the characteristics' measures.
     pub wording: Wording,
     /// How many of the tokens are the name's.
@@ -53,6 +56,7 @@ pub struct Profile {
     /// As written, and without a legal form.
     pub brand_words: Vec<Term>,
     pub mpn: Option<Text>,
+    pub closing_part_number: Option<Text>,
     pub gtin: Option<Gtin>,
     pub pack_size: Option<f32>,
     pub traits: Vec<Canonical>,
@@ -99,8 +103,10 @@ impl Profile {
         };
         add_traits(&mut wording.measures, &listing.traits);
         Self {
+            name: listing.name.clone(),
             wording,
             name_tokens,
+            closing_part_number: closing_part_number(&listing.name, brand.as_ref()),
             brand,
             brand_words,
             mpn: part_number(&listing.brand, &listing.mpn),
@@ -114,9 +120,41 @@ impl Profile {
         }
     }
 
+    /// Whether the part number that it gives as its own is in the other listing.
+    pub fn claims_to_be(&self, other: &Self) -> bool {
+        let is_theirs =
+            |number: &Text| other.mpn.as_ref() == Some(number) || other.wording.squashed.contains(number.as_str());
+        self.mpn.iter().chain(&self.closing_part_number).any(is_theirs)
+    }
+
+    /// The logarithm of the higher price over the lower, if they are in one currency.
+    pub fn price_gap(&self, other: &Self) -> Option<f32> {
+        let (mine, theirs) = self.price.zip(other.price).filter(|(mine, theirs)| mine.1 == theirs.1)?;
+        Some((mine.0 / theirs.0).ln().abs())
+    }
+
+    /// Suppliers of one article seldom ask double each other's price.
+    pub fn is_priced_apart(&self, other: &Self) -> bool {
+        self.price_gap(other).is_some_and(|gap| gap > std::f32::consts::LN_2)
+    }
+
     pub fn states(&self, dimension: Dimension) -> bool {
         self.wording.measures.iter().any(|it| it.dimension == dimension)
     }
+}
+
+/// Shops with no column for it end the name with it: `Camera Case - LCS-CSJ`.
+fn closing_part_number(name: &str, brand: Option<&Text>) -> Option<Text> {
+    let (start, last) = name.rsplit_once(' ')?;
+    if !start.ends_with(" -") || !last.bytes().all(|it| it.is_ascii_graphic() && !it.is_ascii_lowercase()) {
+        return None;
+    }
+    let (number, wording) = (squash(last), Wording::of(last));
+    let is_telling = match number.parse::<u64>() {
+        Ok(value) => value >= 1_000 && !YEARS.contains(&value),
+        Err(_) => number.len() >= if number.contains(|c: char| c.is_ascii_digit()) { 3 } else { 5 },
+    };
+    (is_telling && brand != Some(&number) && wording.measures.is_empty()).then_some(number)
 }
 
 /// A characteristic as a name would state it.

@@ -6,13 +6,15 @@ use super::codes::Codes;
 use super::conflicts::{brands_differ, compare_measures, mentions_brand, mpns_differ};
 use super::{Evidence, Feature as F, Profile};
 use crate::Reason;
-use crate::text::{Dimension, Kind, Token};
+use crate::text::{Dimension, Kind, Token, is_plain};
 
 /// For a word that the other name has shortened, lengthened or joined to another.
 const PARTIAL_CREDIT: f32 = 0.8;
 const MIN_PARTIAL_BYTES: usize = 3;
 /// A name starts with what the thing is, and ends with the seller's additions.
 const START_TOKENS: usize = 4;
+/// An added word may describe the goods or make them others, so the designation is only enough to ask a person.
+const DESIGNATION_WITH_MORE_WORDS: f32 = 0.25;
 
 /// How one listing's tokens fare in the other.
 #[derive(Default)]
@@ -122,7 +124,13 @@ pub fn weigh(a: &Profile, b: &Profile) -> Evidence {
     weigh_codes(&mut evidence, a, b);
     weigh_variants(&mut evidence, a, b);
     weigh_brands_and_prices(&mut evidence, a, b);
-    evidence[F::SameDesignation] = has_same_designation(&evidence, &sides, a, b).into();
+    if has_same_designation(&evidence, &sides, a, b) {
+        evidence[F::SameDesignation] = match adds_a_word(a, b) || adds_a_word(b, a) {
+            false => 1.0,
+            true if a.is_priced_apart(b) => 0.0,
+            true => DESIGNATION_WITH_MORE_WORDS,
+        };
+    }
     evidence
 }
 
@@ -168,8 +176,9 @@ fn weigh_codes(evidence: &mut Evidence, a: &Profile, b: &Profile) {
     };
     let found = [is_in(a, b), is_in(b, a)];
     let is_contained = found.contains(&Some(true));
-    evidence[F::MpnEqual] = (a.mpn.is_some() && a.mpn == b.mpn).into();
-    evidence[F::MpnContained] = is_contained.into();
+    let [mine, theirs] = [a, b].map(|it| it.mpn.as_ref().or(it.closing_part_number.as_ref()));
+    evidence[F::MpnEqual] = (mine.is_some() && mine == theirs).into();
+    evidence[F::MpnContained] = (is_contained || a.claims_to_be(b) || b.claims_to_be(a)).into();
     evidence[F::MpnExtended] = (is_contained && mpns_differ(a, b)).into();
     evidence[F::MpnsDiffer] = (found == [Some(false); 2]).into();
     evidence[F::MpnMissing] = (!is_contained && found.contains(&Some(false))).into();
@@ -202,14 +211,18 @@ fn weigh_brands_and_prices(evidence: &mut Evidence, a: &Profile, b: &Profile) {
     evidence[F::BrandSame] = is_same.into();
     evidence[F::BrandsDiffer] = (!is_same && brands_differ(a, b)).into();
     evidence[F::BrandMissing] = (!is_same && a.brand.is_some() != b.brand.is_some()).into();
-    if let Some(((mine, _), (theirs, _))) = a.price.zip(b.price).filter(|(mine, theirs)| mine.1 == theirs.1) {
-        let gap = (mine / theirs).ln().abs();
+    if let Some(gap) = a.price_gap(b) {
         (evidence[F::PricesKnown], evidence[F::PriceGap]) = (1.0, gap.min(2.5));
         evidence[F::PricesClose] = (-4.0 * gap).exp();
     }
 }
 
-/// Technical goods are named by a series and its ratings, and the words around these vary freely.
+fn adds_a_word(one: &Profile, other: &Profile) -> bool {
+    let mut words = one.wording.tokens[..one.name_tokens].iter().filter(|it| it.kind == Kind::Word);
+    words.any(|it| credit(it, other) == 0.0 && !is_plain(&it.text))
+}
+
+/// Technical goods are named by a series and its ratings.
 fn has_same_designation(evidence: &Evidence, [mine, theirs]: &[Coverage; 2], a: &Profile, b: &Profile) -> bool {
     let (x, y) = (&a.wording.measures, &b.wording.measures);
     let (fewer, more) = if x.len() <= y.len() { (x, y) } else { (y, x) };

@@ -26,6 +26,20 @@ pub enum Meaning {
     Synonym,
 }
 
+/// What a word does in a name, when two names are set side by side.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Word,
+    /// A number, a letter or two, or a part of a model number.
+    Mark,
+    /// Says that a mark follows: `тип`, `size`.
+    Label,
+    /// Says what all goods of the series are, so a name may leave it out.
+    Plain,
+    For,
+    Kit,
+}
+
 pub struct Entry {
     pub meaning: Meaning,
     /// The first spelling of its line.
@@ -38,6 +52,8 @@ struct Lexicon {
     stems: HashMap<Text, Entry>,
     /// Apart, because they are units only after a number: `a`, `w`.
     units: HashMap<Text, Entry>,
+    /// Apart, because a word may have a meaning as well.
+    roles: HashMap<Text, Role>,
     placeholders: HashSet<Text>,
     legal_forms: HashSet<Text>,
 }
@@ -61,11 +77,19 @@ static LEXICON: LazyLock<Lexicon> = LazyLock::new(|| {
 });
 
 impl Lexicon {
+    fn add_roles(&mut self, role: Role, spellings: &str) {
+        self.roles.extend(spellings.split(' ').map(|spelling| (squash(spelling), role)));
+    }
+
     fn add_line(&mut self, head: &str, number: u32, spellings: &str) {
         let amount = |text: &str| text.parse().expect("the lexicon's amounts are numbers");
         let meaning = match head.split(' ').collect::<Vec<_>>()[..] {
             ["placeholder"] => return self.placeholders.extend(spellings.split(' ').map(squash)),
             ["legal"] => return self.legal_forms.extend(spellings.split(' ').map(squash)),
+            ["label"] => return self.add_roles(Role::Label, spellings),
+            ["plain"] => return self.add_roles(Role::Plain, spellings),
+            ["for"] => return self.add_roles(Role::For, spellings),
+            ["kit"] => return self.add_roles(Role::Kit, spellings),
             ["filler"] => Meaning::Filler,
             ["unit", dimension, factor] => Meaning::Unit(Dimension::named(dimension), amount(factor)),
             ["measure", dimension, value] => Meaning::Measure(Dimension::named(dimension), amount(value)),
@@ -108,6 +132,16 @@ pub fn unit(word: &str, is_cyrillic: bool) -> Option<(Dimension, f64)> {
         Meaning::Unit(dimension, factor) => Some((dimension, factor)),
         _ => None,
     }
+}
+
+pub fn role(word: &str, is_cyrillic: bool) -> Option<Role> {
+    LEXICON.roles.get(word).or_else(|| LEXICON.roles.get(stem(word, is_cyrillic))).copied()
+}
+
+/// Whether a token's text is a brand, or another word that a name may as well leave out.
+pub fn is_plain(token: &str) -> bool {
+    matches!(role(token, false), Some(Role::Plain | Role::Label))
+        || look_up(token, true).is_some_and(|it| matches!(it.meaning, Meaning::Brand | Meaning::Breaker))
 }
 
 pub fn is_placeholder(squashed: &str) -> bool {

@@ -102,6 +102,11 @@ impl Measure {
     }
 }
 
+/// Whether the atom is a unit of what a bottle or a bag holds, so that a factor beside it counts those: `6 x 1,5 л`.
+fn holds_contents(atoms: &Atoms, at: usize) -> bool {
+    matches!(lexicon::unit(atoms.text(at), false), Some((Dimension::Volume | Dimension::Mass, _)))
+}
+
 /// A text's measures, and for each atom whether it is part of one.
 pub struct Measured {
     pub measures: Vec<Measure>,
@@ -135,6 +140,9 @@ impl Measured {
         }
         let number = atoms.number(at)?;
         if let Some(second) = atoms.number(at + 2).filter(|_| atoms.text(at + 1) == "x") {
+            if holds_contents(atoms, at + 3) {
+                return self.take(Measure::new(Dimension::Pack, number), at, 2);
+            }
             return self.read_format(atoms, at, number * 100_000.0 + second);
         }
         let unit = atoms.list.get(at + 1).filter(|atom| !atom.is_number)?;
@@ -145,6 +153,16 @@ impl Measured {
             }
             "kb" | "sq" if after == "mm" => return self.take(Measure::new(Dimension::Section, number), at, 3),
             "per" if matches!(after, "pack" | "box") => return self.take(Measure::new(Dimension::Pack, number), at, 3),
+            "er" if atoms.gap(at + 1) == Gap::None && matches!(after, "pack" | "set" | "packung" | "karton") => {
+                return self.take(Measure::new(Dimension::Pack, number), at, 3);
+            }
+            "erpack" => return self.take(Measure::new(Dimension::Pack, number), at, 2),
+            // `CLI-8PC` is no pack.
+            "pc" if unit.gap == Gap::None && atoms.gap(at) == Gap::Mark => return None,
+            // `4G`, `802.11g` and `DGS-108G` weigh nothing.
+            "g" if unit.gap == Gap::None && (number < 10.0 || number.fract() > 0.0 || atoms.gap(at) == Gap::Mark) => {
+                return None;
+            }
             _ => {}
         }
         let (dimension, factor) = lexicon::unit(atoms.text(at + 1), unit.is_cyrillic)?;
@@ -184,6 +202,10 @@ impl Measured {
             }
             ("e", Some(size @ (14.0 | 27.0 | 40.0))) | ("gu" | "gx", Some(size)) if !ends_word(1) && ends_word(2) => {
                 self.take(Measure::new(Dimension::Cap, size), at, 2)
+            }
+            ("x", Some(count)) if at > 0 && self.is_used[at - 1] && holds_contents(atoms, at - 1) => {
+                let has_unit = lexicon::unit(atoms.text(at + 2), true).is_some_and(|it| it.0 == Dimension::Pack);
+                self.take(Measure::new(Dimension::Pack, count), at, 2 + usize::from(has_unit))
             }
             ("pack" | "box" | "set" | "case", None) if atoms.text(at + 1) == "of" => {
                 self.take(Measure::new(Dimension::Pack, atoms.number(at + 2)?), at, 3)

@@ -63,14 +63,29 @@ pub struct Wording {
     pub platforms: u32,
 }
 
-impl Wording {
+/// A text's atoms, with the measures among them and what the lexicon says of the others.
+pub(super) struct Reading {
+    pub atoms: Atoms,
+    pub measured: Measured,
+    pub entries: Vec<Option<&'static lexicon::Entry>>,
+}
+
+impl Reading {
     pub fn of(text: &str) -> Self {
         let atoms = Atoms::of(text);
         let mut measured = Measured::of(&atoms);
         let entry = |(at, atom): (usize, &Atom)| {
             (!atom.is_number && !measured.is_used[at]).then(|| lexicon::look_up(atoms.text(at), atom.is_cyrillic))?
         };
-        let entries: Vec<_> = atoms.list.iter().enumerate().map(entry).collect();
+        let mut entries: Vec<_> = atoms.list.iter().enumerate().map(entry).collect();
+        // `LS` marks a cable, but `LS-Schalter` is one word.
+        for (at, pair) in atoms.list.windows(2).enumerate() {
+            if entries[at..at + 2].iter().flatten().any(|it| matches!(it.meaning, Meaning::Variant(_)))
+                && let Some(whole) = lexicon::look_up(&atoms.squashed[pair[0].start..pair[1].end], false)
+            {
+                entries[at..at + 2].fill(Some(whole));
+            }
+        }
         let is_a_breaker =
             measured.measures.iter().any(|it| matches!(it.dimension, Dimension::Poles | Dimension::Breaking))
                 || entries
@@ -80,7 +95,13 @@ impl Wording {
         if is_a_breaker {
             measured.read_curve(&atoms);
         }
+        Self { atoms, measured, entries }
+    }
+}
 
+impl Wording {
+    pub fn of(text: &str) -> Self {
+        let Reading { atoms, measured, entries } = Reading::of(text);
         let mut wording =
             Self { tokens: Vec::with_capacity(atoms.list.len()), measures: measured.measures, ..Self::default() };
         let mut start = 0;
@@ -178,7 +199,7 @@ impl Wording {
 }
 
 /// `07` is `7`, and so is `7.0`.
-fn plain_number(text: &str) -> &str {
+pub(super) fn plain_number(text: &str) -> &str {
     let text = if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { text };
     Some(text.trim_start_matches('0')).filter(|rest| !rest.is_empty()).unwrap_or("0")
 }
@@ -213,7 +234,11 @@ mod tests {
             ("Клемма 2,5 мм² (50 шт)", "Pack 50, Section 2.5"),
             ("АВДТ 1P+N 30мА", "Poles 1.5, Leakage 30"),
             ("Disk 1TB, pack of 2", "Pack 2, Bytes 1000000"),
-            ("LN52A550 1080p 7693M Nokia C6", ""),
+            ("Schokolade 100g 4er Pack", "Pack 4, Mass 100"),
+            ("Вода 1,5 л х 6", "Pack 6, Volume 1500"),
+            ("Wasser 6x1,5l", "Pack 6, Volume 1500"),
+            ("LS-Schalter B16", "Current 16, Curve 0"),
+            ("LN52A550 1080p 7693M Nokia C6 4G 802.11g DGS-108G", ""),
         ];
         for (name, expected) in cases {
             assert_eq!(measures(name), expected);
