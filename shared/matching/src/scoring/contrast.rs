@@ -151,6 +151,8 @@ impl<'a> Contrast<'a> {
         let adds = |one: &Side<'_>| one.own_words().any(|it| it.role != Role::Plain);
         let is_an_addition = !is_a_swap && self.either(|one, _| adds(one));
         match bond {
+            // Two makers may well use one number.
+            _ if is_a_swap && !self.share_a_word_or_brand() => true,
             Bond::None => is_an_addition || is_a_swap,
             Bond::Series => is_an_addition || is_a_swap && are_few,
             // English shop titles describe one model in ever other words. Russian lists name goods by fixed terms.
@@ -163,6 +165,12 @@ impl<'a> Contrast<'a> {
             }
             Bond::PartNumber => false,
         }
+    }
+
+    fn share_a_word_or_brand(&self) -> bool {
+        let [mine, theirs] = self.0.each_ref().map(|side| &side.profile.brand);
+        mine.is_some() && mine == theirs
+            || self.0.iter().flat_map(Side::shared).any(|it| matches!(it.role, Role::Word | Role::Plain))
     }
 
     /// As shops' titles are: one ends in its part number, or each has a number of the shop's own.
