@@ -76,6 +76,11 @@ pub enum Command {
     },
     #[command(flatten)]
     Fetching(crate::fetching::Command),
+    #[command(flatten)]
+    Intake(crate::intake::Command),
+    /// Keep loyalty members' points: balances, statements, purchases and holds
+    #[command(subcommand)]
+    Loyalty(crate::loyalty::Command),
     /// List the bundled connectors
     Connectors,
     /// Set up tenants, credentials and sources from a configuration file

@@ -55,6 +55,8 @@ pub fn run(cli: Cli, backend: Backend) -> Result<ExitCode> {
             session()?.export(Exported::Observations(source.as_ref()), &output)?;
         }
         Command::Fetching(command) => return command.run(&session()?),
+        Command::Intake(command) => return command.run(&session()?),
+        Command::Loyalty(command) => command.run(&session()?)?,
         Command::Sources { command: Some(command) } => return command.run(&session()?),
         Command::Connectors => crate::fetching::list_connectors(cli.json)?,
         Command::Sources { command: None } => print(cli.json, &session()?.operations.sources()?[..], render::sources)?,
@@ -63,7 +65,7 @@ pub fn run(cli: Cli, backend: Backend) -> Result<ExitCode> {
             let Session { operations, work, bar, .. } = session()?;
             match command {
                 Some(JobsCommand::Retry { job }) => {
-                    operations.retry_job(&job).and_then(|()| operations.see_through(&job, work))?
+                    operations.retry_job(&job).and_then(|()| operations.see_retry_through(&job, work))?
                 }
                 Some(JobsCommand::Discard { job, reason }) => {
                     operations.discard_job(&job, &reason).and_then(|()| operations.see_through(&job, work))?;

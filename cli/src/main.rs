@@ -4,6 +4,8 @@ mod args;
 mod buying;
 mod commands;
 mod fetching;
+mod intake;
+mod loyalty;
 mod products;
 mod progress;
 mod render;
@@ -66,6 +68,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         (None, Command::Ingest { .. } | Command::Apply { .. } | Command::Serve { .. }) => {
             offerline_local::open(&cli.data)?
         }
+        (None, Command::Loyalty(loyalty::Command::AddMember { .. })) => offerline_local::open(&cli.data)?,
         (None, Command::Buying(command)) if command.creates_data() => offerline_local::open(&cli.data)?,
         (None, _) if offerline_local::exists(&cli.data) => offerline_local::open(&cli.data)?,
         (None, Command::Preview(_) | Command::Connectors) => {

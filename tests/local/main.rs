@@ -9,6 +9,7 @@ mod exports;
 mod fetching;
 mod guards;
 mod inbox;
+mod intake;
 mod matching;
 mod sales;
 mod simulation;

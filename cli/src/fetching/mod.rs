@@ -3,11 +3,10 @@
 mod render;
 
 use std::io;
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Args, Subcommand};
 use offerline_domain::fetch::FetchKind;
 use offerline_domain::{CredentialId, FetchId, SourceId, Text};
@@ -52,11 +51,6 @@ pub enum Command {
     Credentials {
         #[command(subcommand)]
         command: Option<CredentialsCommand>,
-    },
-    /// Hand in a command, as another system would by the queue
-    Send {
-        /// JSON, or `-` for standard input
-        file: PathBuf,
     },
 }
 
@@ -178,18 +172,6 @@ impl Command {
             Self::Credentials { command: None } => print(*json, &operations.credentials()?[..], render::credentials)?,
             Self::Credentials { command: Some(CredentialsCommand::Validate { credential, sku }) } => {
                 return session.tell(session.wait_for_fetch(operations.validate_credential(&credential, sku)?)?);
-            }
-            Self::Send { file } => {
-                let body = if file.as_os_str() == "-" {
-                    io::read_to_string(io::stdin())
-                } else {
-                    std::fs::read_to_string(&file)
-                };
-                let job = operations.send_command(&body.with_context(|| format!("cannot read {}", file.display()))?)?;
-                operations.see_through(&job, session.work)?;
-                print(*json, &serde_json::json!({"job": job}), |_| {
-                    "Taken. `offerline fetches` shows what it started.".into()
-                })?;
             }
         }
         Ok(ExitCode::SUCCESS)

@@ -112,8 +112,11 @@ impl<'a> Jobs<'a> {
         self.pending(job, delay)
     }
 
+    /// Nothing makes a scheduled command due before its time.
     fn pending(&self, job: Job, delay: Duration) -> Job {
-        let due_at = self.now() + delay;
+        let now = self.now();
+        let delay = delay.max(job.task.wait_from(now).unwrap_or_default());
+        let due_at = now.saturating_add(delay).unwrap_or(Timestamp::MAX);
         let resend_at = if self.can_send(&job, delay) { due_at + MESSAGE_GRACE } else { due_at };
         Job { due_at, resend_at, resends: 0, ..self.with_status(job, JobStatus::Pending) }
     }
@@ -152,7 +155,7 @@ impl<'a> Jobs<'a> {
     /// Replaces a job unless someone else has changed it. Returns it as stored if it did.
     fn replace(&self, old: &Stored<Job>, new: Job) -> Result<Option<Stored<Job>>> {
         let mut transaction = Transaction::new(self.backend);
-        transaction.put(&new, old.unchanged);
+        new.put(&mut transaction, old.unchanged);
         let unchanged = transaction.written();
         match transaction.commit() {
             Err(Error::Conflict) => Ok(None),

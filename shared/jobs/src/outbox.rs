@@ -34,6 +34,12 @@ impl<'a> Outbox<'a> {
         self.put_job(self.jobs.new_job(tenant, id, task, Duration::ZERO), Condition::Absent);
     }
 
+    /// Keeps a task that cannot be run where an operator sees it. The transaction fails if there is a job with this id.
+    pub fn park_new(&mut self, tenant: &TenantId, id: String, task: Task, failure: String) {
+        let job = self.jobs.new_job(tenant, id, task, Duration::ZERO);
+        self.put_job(self.jobs.parked(job, failure), Condition::Absent);
+    }
+
     pub fn enqueue_in(&mut self, delay: Duration, tenant: &TenantId, id: String, task: Task) {
         self.put_job(self.jobs.new_job(tenant, id, task, delay), Condition::Always);
     }
@@ -44,7 +50,7 @@ impl<'a> Outbox<'a> {
     }
 
     pub(crate) fn put_job(&mut self, job: Job, condition: Condition) {
-        self.transaction.put(&job, condition);
+        job.put(&mut self.transaction, condition);
         if job.status == JobStatus::Pending {
             self.to_send.push(job);
         }

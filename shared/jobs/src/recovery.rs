@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use offerline_domain::TenantId;
-use offerline_ports::{MAX_DELAY, Queue, Result};
+use offerline_ports::{IndexEntry, MAX_DELAY, Queue, Result};
 use offerline_records::{DUE_SHARDS, Job, JobStatus, Stored, Task, get, get_or, sortable_time};
 
 use crate::{Jobs, LEASE, MESSAGE_GRACE};
@@ -13,14 +13,21 @@ use crate::{Jobs, LEASE, MESSAGE_GRACE};
 const SWEEP_LIMIT: usize = 2_000;
 const MAX_KEPT_BODY_BYTES: usize = 48 * 1024;
 
+fn is_unfinished(job: &Job) -> bool {
+    matches!(job.status, JobStatus::Pending | JobStatus::Running)
+}
+
 impl Jobs<'_> {
     /// Sends a message again for each job that is overdue or has lost its lease, and returns how many.
     pub fn sweep(&self) -> Result<usize> {
         let mut sent = 0;
-        for job in self.unfinished(self.now(), SWEEP_LIMIT)? {
-            if job.resend_at > self.now() {
-                continue;
-            }
+        let mut overdue = self.due_entries(self.now(), SWEEP_LIMIT)?;
+        // Many commands may be scheduled for one moment. Each is read when its turn comes, the oldest first, so that a
+        // sweep that runs out of time has got somewhere.
+        overdue.sort_by(|one, other| one.index.sort.cmp(&other.index.sort));
+        for entry in overdue {
+            let job = get::<Job>(self.backend, &entry.key)?;
+            let Some(job) = job.filter(|job| is_unfinished(job) && job.resend_at <= self.now()) else { continue };
             // A long queue looks just like a lost message, so each further one waits longer.
             let pause = (MESSAGE_GRACE * (1 << job.resends.min(4))).min(MAX_DELAY);
             let noted = Job { resend_at: self.now() + pause, resends: job.resends + 1, ..job.record.clone() };
@@ -45,22 +52,27 @@ impl Jobs<'_> {
 
     /// Pending and running jobs of all tenants that the sweep would look at before that time.
     pub fn unfinished(&self, before: Timestamp, limit: usize) -> Result<Vec<Stored<Job>>> {
-        let mut jobs = Vec::new();
-        for shard in 0..DUE_SHARDS {
-            jobs.extend(self.indexed(&Job::due_partition(shard), Some(&sortable_time(before)), limit)?);
-        }
-        jobs.retain(|job| matches!(job.status, JobStatus::Pending | JobStatus::Running));
+        let mut jobs = self.read_all(&self.due_entries(before, limit)?)?;
+        jobs.retain(|job| is_unfinished(job));
         Ok(jobs)
     }
 
     pub fn parked_jobs(&self, tenant: &TenantId, limit: usize) -> Result<Vec<Stored<Job>>> {
-        let mut jobs = self.indexed(&Job::parked_partition(tenant), None, limit)?;
+        let mut jobs =
+            self.read_all(&self.backend.table.query_index(&Job::parked_partition(tenant), None, limit)?)?;
         jobs.retain(|job| job.status == JobStatus::Parked);
         Ok(jobs)
     }
 
-    fn indexed(&self, partition: &str, before: Option<&str>, limit: usize) -> Result<Vec<Stored<Job>>> {
-        let entries = self.backend.table.query_index(partition, before, limit)?;
+    fn due_entries(&self, before: Timestamp, limit: usize) -> Result<Vec<IndexEntry>> {
+        let (mut entries, before) = (Vec::new(), sortable_time(before));
+        for shard in 0..DUE_SHARDS {
+            entries.extend(self.backend.table.query_index(&Job::due_partition(shard), Some(&before), limit)?);
+        }
+        Ok(entries)
+    }
+
+    fn read_all(&self, entries: &[IndexEntry]) -> Result<Vec<Stored<Job>>> {
         entries.iter().filter_map(|entry| get(self.backend, &entry.key).transpose()).collect()
     }
 
@@ -83,7 +95,7 @@ impl Jobs<'_> {
     }
 
     /// Keeps a message that cannot be run where an operator sees it.
-    pub fn park_unreadable(&self, tenant: &TenantId, body: &str, why: &str) -> Result<()> {
+    pub(crate) fn park_unreadable(&self, tenant: &TenantId, body: &str, why: &str) -> Result<()> {
         let id = format!("unreadable-{:016x}", xxhash_rust::xxh3::xxh3_64(body.as_bytes()));
         let task = Task::Unreadable { body: body[..body.floor_char_boundary(MAX_KEPT_BODY_BYTES)].into() };
         let job = self.new_job(tenant, id, task, Duration::ZERO);
@@ -93,14 +105,17 @@ impl Jobs<'_> {
 }
 
 impl crate::Outbox<'_> {
-    /// Gives a parked job a fresh set of attempts.
-    pub fn retry(&mut self, job: &Stored<Job>) {
-        let fresh = Job { attempts: 0, failure: None, ..job.record.clone() };
-        self.put_job(self.jobs().pending(fresh, Duration::ZERO), job.unchanged);
+    /// Gives a parked job a fresh set of attempts. Returns it as it will be stored.
+    pub fn retry(&mut self, job: &Stored<Job>) -> Job {
+        let fresh = self.jobs().pending(Job { attempts: 0, failure: None, ..job.record.clone() }, Duration::ZERO);
+        self.put_job(fresh.clone(), job.unchanged);
+        fresh
     }
 
-    /// Ends a parked job without running it.
-    pub fn discard(&mut self, job: &Stored<Job>) {
-        self.put_job(self.jobs().with_status(job.record.clone(), JobStatus::Done), job.unchanged);
+    /// Ends a job without running it, unless a worker takes it first. Returns it as it will be stored.
+    pub fn discard(&mut self, job: &Stored<Job>) -> Job {
+        let done = self.jobs().with_status(job.record.clone(), JobStatus::Done);
+        self.put_job(done.clone(), job.unchanged);
+        done
     }
 }

@@ -15,6 +15,8 @@ const MAX_FAILURE_CHARS: usize = 2_000;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Next {
     Done,
+    /// Done, and kept as that task, which holds its result.
+    DoneAs(Task),
     /// Goes on with that task in another invocation.
     Continue(Task),
     /// Not yet. This costs no attempt.
@@ -96,6 +98,7 @@ impl Jobs<'_> {
         let after = Job { failure: None, ..job.record.clone() };
         let after = match next {
             Next::Done => self.with_status(after, JobStatus::Done),
+            Next::DoneAs(task) => self.with_status(Job { task, ..after }, JobStatus::Done),
             Next::Continue(task) => self.pending(Job { task, attempts: 0, ..after }, Duration::ZERO),
             Next::Wait(delay) => self.pending(Job { attempts: job.attempts - 1, ..after }, delay),
             Next::Resume(delay) => self.pending(Job { attempts: 0, ..after }, delay),

@@ -101,12 +101,6 @@ impl Operations {
             .map_err(Error::of_request)
     }
 
-    /// Takes a command as another system would send it, and returns its job's id.
-    pub fn send_command(&self, body: &str) -> Result<String> {
-        self.check_is_active()?;
-        self.pipeline.take_command(&self.tenant.id, body).map_err(Error::of_request)
-    }
-
     pub(crate) fn stored_fetch(&self, id: FetchId) -> Result<Fetch> {
         let fetch = get::<Fetch>(self.backend(), &Fetch::key_of(&self.tenant.id, id))?;
         Ok(fetch.ok_or_else(|| Error::NotFound(format!("there is no fetch {id}")))?.record)

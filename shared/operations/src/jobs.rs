@@ -8,7 +8,7 @@ use offerline_records::{Ending, Job, JobStatus, Reason, RunStatus, Stored, Task}
 use serde_json::json;
 
 use crate::decisions::checked_reason;
-use crate::{Error, Operations, Result};
+use crate::{Error, Operations, Result, Work, intake};
 
 impl Operations {
     /// Parked jobs, and then pending and running ones.
@@ -57,9 +57,16 @@ impl Operations {
                     outbox,
                 )?;
             }
-            outbox.discard(job);
+            intake::discard(job, reason, outbox);
             Ok(())
         })
+    }
+
+    /// Sees a retried job through, unless it is a command whose time has not come.
+    pub fn see_retry_through(&self, id: &str, work: Work) -> Result<()> {
+        let job = self.pipeline.jobs().get(&self.tenant.id, id)?;
+        let is_scheduled = job.is_some_and(|job| job.task.wait_from(self.backend().clock.now()).is_some());
+        if is_scheduled { Ok(()) } else { self.see_through(id, work) }
     }
 
     fn decide_parked(

@@ -7,7 +7,9 @@ mod decisions;
 mod export;
 mod fetches;
 mod history;
+pub mod intake;
 mod jobs;
+pub mod loyalty;
 pub mod network;
 mod offers;
 pub mod products;
@@ -45,6 +47,10 @@ pub enum Error {
     #[error("{0}")]
     Stuck(String),
     #[error(transparent)]
+    Intake(#[from] intake::IntakeError),
+    #[error(transparent)]
+    Loyalty(#[from] loyalty::Refusal),
+    #[error(transparent)]
     Storage(#[from] offerline_ports::Error),
     /// Writing the answer failed.
     #[error(transparent)]
@@ -66,6 +72,8 @@ impl Error {
             Self::NotFound(_) => "not_found",
             Self::Refused(_) => "refused",
             Self::Stuck(_) => "stuck",
+            Self::Intake(error) => error.code(),
+            Self::Loyalty(refusal) => refusal.code(),
             Self::Storage(_) => "storage_failed",
             Self::Output(_) => "output_failed",
         }

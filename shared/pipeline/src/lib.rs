@@ -9,7 +9,7 @@
 mod archive;
 pub mod fetch;
 mod inbox;
-mod intake;
+pub mod intake;
 pub mod matcher;
 pub mod network;
 mod observe;
@@ -123,7 +123,7 @@ impl Pipeline {
     fn handle(&self, job: &Job, outbox: &mut Outbox<'_>) -> Result<Next> {
         let run = |id| runs::load(&self.backend, &job.tenant, id);
         match &job.task {
-            Task::Command { body, received_at } => self.run_command(&job.tenant, body, *received_at),
+            Task::Command(command) => self.run_command(job, command, outbox),
             Task::Fetch { fetch } => self.fetch(&job.tenant, *fetch, outbox.jobs()),
             Task::PickUp { run: id } => self.pick_up(run(*id)?, outbox),
             Task::Parse { run: id } => self.parse(run(*id)?, outbox),

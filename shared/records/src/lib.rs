@@ -3,8 +3,10 @@
 pub mod blob_names;
 pub mod buying;
 pub mod flat;
+pub mod intake;
 mod items;
 pub mod lines;
+pub mod loyalty;
 pub mod network;
 pub mod observation;
 pub mod parquet;

@@ -57,6 +57,9 @@ fn a_command_that_cannot_be_run_is_parked_with_its_body() {
         "command.json",
         json!({"event_id": "5", "type": "REFRESH", "source": "acme", "kind": "full"}).to_string(),
     );
-    assert!(rig.offerline.json(&["send", "command.json"])["job"].is_string());
-    assert_eq!(rig.fetches().iter().filter(|fetch| fetch["event_id"] == "5").count(), 1);
+    let sent = rig.offerline.json(&["send", "command.json"]);
+    let mut started = rig.fetches();
+    started.retain(|fetch| fetch["event_id"] == "5");
+    assert_eq!(sent["result"], json!({"outcome": "asked", "fetches": lines(&started, &["fetch"])}));
+    assert_eq!(started.len(), 1);
 }
