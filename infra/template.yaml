@@ -159,6 +159,8 @@ Resources:
     Type: AWS::SQS::Queue
     Properties:
       QueueName: !Sub ${AWS::StackName}-intake
+      # The limit on a command, so that its sender hears of one that is too large.
+      MaximumMessageSize: 131072
       SqsManagedSseEnabled: true
       VisibilityTimeout: 360
       RedrivePolicy: { deadLetterTargetArn: !GetAtt DeadLetterQueue.Arn, maxReceiveCount: 5 }

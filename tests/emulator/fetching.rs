@@ -54,6 +54,14 @@ fn a_scheduled_source_is_fetched_page_by_page_and_an_event_refreshes_it() {
         list(&tenant.json("jobs")).iter().find(|it| it["task"]["body"] == "noise").map(drop)
     });
 
+    tenant.json("loyalty add-member card-1");
+    let accrual = json!({
+        "event_id": "8", "type": "ACCRUE", "customer_id": "card-1", "reference": "receipt-1", "amount": "12.5",
+        "occurred_at": Timestamp::now(),
+    });
+    SHARED.backend.queues.send(Queue::Intake, &accrual.to_string(), Duration::ZERO).unwrap();
+    wait_for("the points", || tenant.json("loyalty balance card-1").to_string().contains("12.5").then_some(()));
+
     // The operator may not read the secret, so this shows that the function makes the call.
     assert_eq!(tenant.json("sources test acme --sku A007")["offers"][0][1]["terms"]["prices"][0]["amount"], "110");
     assert_eq!(line(&tenant.json("refresh acme")[0], &fields), "completed incremental 1 committed 1 0");

@@ -40,7 +40,7 @@ pub fn table<const N: usize>(
             column.set_cell_alignment(CellAlignment::Right);
         }
         // An id that is folded over two lines cannot be copied.
-        if matches!(headings[number], "run" | "job" | "sku" | "fetch" | "payload") {
+        if matches!(headings[number], "run" | "job" | "sku" | "fetch" | "event") {
             column.set_constraint(comfy_table::ColumnConstraint::ContentWidth);
         }
     }
