@@ -34,6 +34,9 @@ pub trait Host {
     /// Empty if the source has no credential.
     fn secret(&self) -> &Secret;
 
+    /// Changes when the secret does, and may be stored.
+    fn secret_mark(&self) -> u64;
+
     /// A folder on disk.
     fn scratch(&self) -> &Path;
 

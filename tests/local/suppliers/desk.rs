@@ -137,6 +137,10 @@ impl Host for Memory {
         &self.secret
     }
 
+    fn secret_mark(&self) -> u64 {
+        0
+    }
+
     fn scratch(&self) -> &Path {
         Path::new(env!("CARGO_TARGET_TMPDIR"))
     }

@@ -139,6 +139,10 @@ impl Host for FetchHost<'_> {
         &self.account.secret
     }
 
+    fn secret_mark(&self) -> u64 {
+        if self.secret().fields().is_empty() { 0 } else { self.account.seal().mark }
+    }
+
     fn scratch(&self) -> &Path {
         &self.account.backend().scratch
     }

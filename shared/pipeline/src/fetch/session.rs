@@ -42,7 +42,7 @@ impl Account<'_> {
         get_or(self.backend(), SharedSession { of: self.item(name), ..SharedSession::default() })
     }
 
-    fn seal(&self) -> &Seal {
+    pub fn seal(&self) -> &Seal {
         self.seal.get_or_init(|| Seal::new(&self.secret, &format!("{}/{}", self.source.tenant, self.name)))
     }
 

@@ -16,7 +16,7 @@ use offerline_domain::fetch::PageNote;
 use offerline_network::Response;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{HOURLY, MAX_FILES, recall, settings, spec, stored, without_credential};
 use crate::manifest::status;
@@ -100,9 +100,8 @@ impl Connector for Web {
         if known.len() != self.addresses.len() || place.is_downloading {
             known.clear();
         }
-        // Another secret may give another file. So few bits of it show a change, and cannot confirm a guess.
-        let account = xxh3_64(stored(host.secret().fields()).to_string().as_bytes()) % 4096;
-        let of = xxh3_64_with_seed(address.identity(now).as_bytes(), account);
+        // Another secret may give another file.
+        let of = xxh3_64_with_seed(address.identity(now).as_bytes(), host.secret_mark());
         let known = known.get(index).filter(|known| known.of == of);
 
         let (answer, mut body) = self.ask(address, known, now, host)?.into_parts();
