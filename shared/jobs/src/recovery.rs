@@ -13,10 +13,6 @@ use crate::{Jobs, LEASE, MESSAGE_GRACE};
 const SWEEP_LIMIT: usize = 2_000;
 const MAX_KEPT_BODY_BYTES: usize = 48 * 1024;
 
-fn is_unfinished(job: &Job) -> bool {
-    matches!(job.status, JobStatus::Pending | JobStatus::Running)
-}
-
 impl Jobs<'_> {
     /// Sends a message again for each job that is overdue or has lost its lease, and returns how many.
     pub fn sweep(&self) -> Result<usize> {
@@ -27,7 +23,7 @@ impl Jobs<'_> {
         overdue.sort_by(|one, other| one.index.sort.cmp(&other.index.sort));
         for entry in overdue {
             let job = get::<Job>(self.backend, &entry.key)?;
-            let Some(job) = job.filter(|job| is_unfinished(job) && job.resend_at <= self.now()) else { continue };
+            let Some(job) = job.filter(|job| job.is_unfinished() && job.resend_at <= self.now()) else { continue };
             // A long queue looks just like a lost message, so each further one waits longer.
             let pause = (MESSAGE_GRACE * (1 << job.resends.min(4))).min(MAX_DELAY);
             let noted = Job { resend_at: self.now() + pause, resends: job.resends + 1, ..job.record.clone() };
@@ -53,7 +49,7 @@ impl Jobs<'_> {
     /// Pending and running jobs of all tenants that the sweep would look at before that time.
     pub fn unfinished(&self, before: Timestamp, limit: usize) -> Result<Vec<Stored<Job>>> {
         let mut jobs = self.read_all(&self.due_entries(before, limit)?)?;
-        jobs.retain(|job| is_unfinished(job));
+        jobs.retain(|job| job.is_unfinished());
         Ok(jobs)
     }
 

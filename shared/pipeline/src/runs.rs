@@ -5,8 +5,8 @@ use offerline_domain::{RunId, TenantId};
 use offerline_jobs::{Jobs, Outbox};
 use offerline_ports::{Backend, Condition, Result};
 use offerline_records::{
-    Actor, AuditEntry, Head, JobStatus, Outcome, Reason, Record, Run, RunKind, RunStatus, Source, Stored, Task, Ticket,
-    Turn, require,
+    Actor, AuditEntry, Head, Outcome, Reason, Record, Run, RunKind, RunStatus, Source, Stored, Task, Ticket, Turn,
+    require,
 };
 
 const LINE_PAGE: usize = 8;
@@ -85,7 +85,7 @@ pub(crate) fn must_wait(backend: &Backend, jobs: Jobs<'_>, run: &Run) -> Result<
             }
             let Some(job) = jobs.get(&run.tenant, &job_id(turn.run))? else { continue };
             let is_stuck_in_inbox = matches!(job.task, Task::PickUp { .. }) && job.failure.is_some();
-            if matches!(job.status, JobStatus::Pending | JobStatus::Running) && !is_stuck_in_inbox {
+            if job.is_unfinished() && !is_stuck_in_inbox {
                 return Ok(true);
             }
         }

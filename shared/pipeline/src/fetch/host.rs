@@ -11,7 +11,7 @@ use offerline_domain::fetch::{Allowance, Budget, PageNote};
 use offerline_domain::{PayloadId, RunId, Text};
 use offerline_network::Network;
 use offerline_ports::{Backend, Error, Result};
-use offerline_records::{AccountItem, ArchivedPage, JobStatus, Payload, Priority, Source, blob_names};
+use offerline_records::{AccountItem, ArchivedPage, Payload, Priority, Source, blob_names};
 use tempfile::NamedTempFile;
 
 use super::known::KnownSkus;
@@ -117,7 +117,7 @@ impl FetchHost<'_> {
         let Some(run) = self.awaited_run else { return Ok(()) };
         let (pipeline, tenant) = (self.account.pipeline, &self.account.source.tenant);
         let job = pipeline.jobs().get(tenant, &runs::job_id(run))?;
-        if job.is_some_and(|job| matches!(job.status, JobStatus::Pending | JobStatus::Running)) {
+        if job.is_some_and(|job| job.is_unfinished()) {
             let age = self.now().duration_since(runs::load(&pipeline.backend, tenant, run)?.received_at);
             return Err(Fault::RateLimited(self.now() + age.clamp(RUN_POLL.0, RUN_POLL.1)));
         }

@@ -5,7 +5,7 @@ use offerline_domain::fetch::FetchKind;
 use offerline_domain::{FetchId, OfferKey, Text};
 use offerline_jobs::Outbox;
 use offerline_ports::{Condition, Error, Result};
-use offerline_records::{Fetch, Head, JobStatus, LatestFetch, Priority, Record, Source, Task, Trigger, get, get_or};
+use offerline_records::{Fetch, Head, LatestFetch, Priority, Record, Source, Task, Trigger, get, get_or};
 use serde::Serialize;
 
 use super::router::{Purpose, Route, Router};
@@ -102,7 +102,7 @@ impl Pipeline {
             let running = get::<Fetch>(backend, &Fetch::key_of(tenant, latest.fetch))?.filter(|it| it.ended.is_none());
             if let Some(mut running) = running
                 && let Some(job) = self.jobs().get(tenant, &job_id(running.id))?
-                && matches!(job.status, JobStatus::Pending | JobStatus::Running)
+                && job.is_unfinished()
             {
                 // Its wait was for a turn that now comes sooner, or for a retry that a person asks for now.
                 if fetch.priority > running.priority || fetch.trigger == Trigger::Operator {

@@ -2,7 +2,6 @@
 
 use jiff::SignedDuration;
 use offerline_connectors::{Delivery, SoFar, Step, Then};
-use offerline_domain::fetch::Yield;
 use offerline_domain::{Coverage, RunId};
 use offerline_jobs::{Jobs, Outbox};
 use offerline_ports::{Condition, Error, Result};
@@ -38,7 +37,7 @@ impl Pipeline {
 impl Worker<'_> {
     pub fn is_delivery_due(&self) -> bool {
         let Batch { pages, since, .. } = self.progress.batch;
-        pages >= PAGES_DUE || (pages > 0 && self.pipeline.backend.clock.now().duration_since(since) >= AGE_DUE)
+        pages >= PAGES_DUE || (pages > 0 && self.now().duration_since(since) >= AGE_DUE)
     }
 
     /// Fails with `Conflict` if another worker has taken the step.
@@ -50,8 +49,7 @@ impl Worker<'_> {
     pub fn deliver_part(&mut self, part: Option<UsablePart>, ending: Option<Ending>, jobs: Jobs<'_>) -> Result<()> {
         self.host.pages.clear();
         let delivery = part.map(|_| Delivery { coverage: Coverage::Delta, ..Delivery::default() });
-        let wait = self.progress.not_before.and_then(|at| at.duration_since(self.now()).try_into().ok());
-        let then = Then::Wait(wait.unwrap_or_default());
+        let then = Then::Wait(self.wait_left());
         self.save_with(
             Step { place: self.progress.place.clone(), then, delivery, ..Step::default() },
             part,
@@ -177,7 +175,7 @@ impl Worker<'_> {
             customer: self.fetch.customer.clone(),
             ..runs::new(backend, &source, RunKind::Delivery, ticket)
         };
-        if yields == Yield::Files {
+        if self.host.has_files {
             let earlier = FetchStep::pages(backend, &fetch.tenant, fetch.id, progress.batch.first_step..step.number)?;
             run.files = earlier.iter().chain(&step.pages).map(|page| page.payload.clone()).collect();
             for payload in run.files.iter().cloned() {

@@ -48,12 +48,15 @@ impl Worker<'_> {
         self.pipeline.backend.clock.now()
     }
 
+    pub fn wait_left(&self) -> Duration {
+        self.progress.not_before.and_then(|at| at.duration_since(self.now()).try_into().ok()).unwrap_or_default()
+    }
+
     pub fn work(&mut self, jobs: Jobs<'_>) -> Result<Next> {
         let (stop_at, steps_before) = (self.now() + SLICE, self.steps_done);
         loop {
             let has_got_on = self.steps_done > steps_before;
-            let wait = self.progress.not_before.and_then(|at| at.duration_since(self.now()).try_into().ok());
-            let wait: Duration = wait.unwrap_or_default();
+            let wait = self.wait_left();
             if wait > SHORTEST_QUEUED_WAIT || self.now() >= stop_at {
                 // What it has would be old by the time it goes on.
                 if let part @ Some(_) =

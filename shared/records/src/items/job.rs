@@ -135,6 +135,11 @@ pub struct Job {
 }
 
 impl Job {
+    /// Pending or running. A parked job is not getting on, and does not count.
+    pub fn is_unfinished(&self) -> bool {
+        matches!(self.status, JobStatus::Pending | JobStatus::Running)
+    }
+
     pub(crate) const SORT_KEY: &str = "job";
 
     pub fn key_of(tenant: &TenantId, id: &str) -> Key {
