@@ -25,7 +25,8 @@ MOSCOW = timezone(timedelta(hours=3))
 
 
 def gtin(article: int) -> str:
-    digits = f"460{article:09}"
+    # Counted from 1, since a GTIN of only zeros after its prefix is a placeholder and links nothing.
+    digits = f"460{article + 1:09}"
     return digits + str(-sum(int(digit) * (3 if place % 2 else 1) for place, digit in enumerate(digits)) % 10)
 
 
